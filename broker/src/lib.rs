@@ -1,0 +1,6 @@
+//! The chatpipe broker. A message flows one way: pipe, gates, outbox, envelope, backend.
+
+pub mod backend;
+pub mod installs;
+pub mod marker;
+pub mod text;

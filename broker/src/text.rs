@@ -1,0 +1,121 @@
+//! Makes senders' text safe to show, changing as little as that takes.
+
+use std::borrow::Cow;
+
+/// The most characters in a summary.
+pub const SUMMARY_CHARS: usize = 80;
+
+/// Removes terminal escapes, progress redraws, control characters and bidirectional overrides, and
+/// ends lines with a line feed alone.
+///
+/// Lines are cleaned one by one, so an unfinished escape cannot swallow the rest of the text.
+pub fn clean(text: &str) -> Cow<'_, str> {
+    if is_clean(text) {
+        return Cow::Borrowed(text);
+    }
+    let mut cleaned = String::with_capacity(text.len());
+    for (index, line) in text.split('\n').enumerate() {
+        if index > 0 {
+            cleaned.push('\n');
+        }
+        if is_clean(line) {
+            cleaned.push_str(line);
+            continue;
+        }
+        let start = cleaned.len();
+        // A terminal shows the last redraw of a line that draws anything.
+        for redraw in line.rsplit('\r') {
+            let pieces = anstream::adapter::strip_str(redraw);
+            cleaned.extend(pieces.flat_map(str::chars).filter(|&c| !is_removed(c)));
+            if cleaned.len() > start {
+                break;
+            }
+        }
+    }
+    Cow::Owned(cleaned)
+}
+
+/// Cleans `text` and puts it on one line, with single spaces between its words.
+pub fn one_line(text: &str) -> String {
+    let mut line = String::with_capacity(text.len());
+    for word in clean(&text.replace('\r', " ")).split_whitespace() {
+        if !line.is_empty() {
+            line.push(' ');
+        }
+        line.push_str(word);
+    }
+    line
+}
+
+/// The start of clean `text` on one line, in at most `max_chars` characters.
+pub fn preview(text: &str, max_chars: usize) -> String {
+    let words = text.split_whitespace();
+    let mut chars = words.flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
+    let mut preview: String = chars.by_ref().take(max_chars).collect();
+    if chars.next().is_some() {
+        preview.pop();
+        preview.push('…');
+    }
+    preview
+}
+
+/// The first line of clean `text` that is not blank, in at most [`SUMMARY_CHARS`] characters.
+pub fn summary(text: &str) -> String {
+    preview(text.trim_start().lines().next().unwrap_or_default(), SUMMARY_CHARS)
+}
+
+/// Escapes one line so that Markdown shows it as written, with no link, image, icon or markup.
+pub fn escape_markdown(line: &str) -> String {
+    let mut escaped = String::with_capacity(line.len() * 2);
+    for c in line.chars() {
+        if c.is_ascii_punctuation() {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
+}
+
+fn is_clean(text: &str) -> bool {
+    // Most text is plain ASCII, and a loop with no early exit is one that the compiler vectorises.
+    let plain = |byte: u8| matches!(byte, b' '..=b'~' | b'\n' | b'\t');
+    text.bytes().fold(true, |all, byte| all & plain(byte)) || !text.chars().any(is_removed)
+}
+
+fn is_removed(c: char) -> bool {
+    let bidi_override = matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+    bidi_override || (c.is_control() && c != '\n' && c != '\t')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cleaning_removes_only_what_a_terminal_would_hide() {
+        for (input, expected) in [
+            ("plain\ttext\n构建失败 👩‍💻\n", "plain\ttext\n构建失败 👩‍💻\n"),
+            ("\x1b[1;31merror\x1b[0m: bad", "error: bad"),
+            ("one\r\ntwo\r\r\n", "one\ntwo\n"),
+            ("10%\r50%\r\x1b[Kdone\r\x1b[0m\nnext", "done\nnext"),
+            ("\x1b]8;;https://example.com\x1b\\link\x1b]8;;\x1b\\", "link"),
+            ("\x1b]0;unfinished title\nkept", "\nkept"),
+            ("a\u{202E}b\u{2066}c\u{9b}d\0e", "abcde"),
+        ] {
+            assert_eq!(clean(input), expected, "{input:?}");
+        }
+    }
+
+    #[test]
+    fn labels_and_summaries_are_one_short_line() {
+        assert_eq!(one_line(" a\rb\n\x1b[31mc\u{2028}d "), "a b c d");
+        assert_eq!(summary("\n \n first  line \nsecond"), "first line");
+        assert_eq!(summary(&"长".repeat(80)), "长".repeat(80));
+        assert_eq!(summary(&"长".repeat(81)), "长".repeat(79) + "…");
+    }
+
+    #[test]
+    fn markdown_is_escaped() {
+        assert_eq!(escape_markdown("[a](b) *c*"), r"\[a\]\(b\) \*c\*");
+    }
+}

@@ -1,0 +1,52 @@
+//! The `chatpipe` command.
+
+mod args;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use tracing_subscriber::{filter::LevelFilter, filter::Targets, prelude::*};
+
+/// Wake a Copilot chat in VS Code from any local program.
+#[derive(Parser)]
+#[command(name = "chatpipe", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {}
+
+fn main() -> ExitCode {
+    start_tracing();
+    let result: anyhow::Result<ExitCode> = match Cli::parse().command {};
+    result.unwrap_or_else(|error| {
+        eprintln!("chatpipe: {}", chatpipe_broker::text::clean(&format!("{error:#}")));
+        ExitCode::FAILURE
+    })
+}
+
+/// Runs `future` on a runtime of one thread.
+fn block_on<T>(future: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(future);
+    // A read of standard input cannot be cancelled, and must not keep the process alive.
+    runtime.shutdown_background();
+    result
+}
+
+/// Logs to standard error at the level in `CHATPIPE_LOG`. Any other value means `debug`.
+fn start_tracing() {
+    let Some(level) = std::env::var("CHATPIPE_LOG").ok().filter(|level| !level.is_empty()) else {
+        return;
+    };
+    let level = match level.as_str() {
+        "1" => LevelFilter::DEBUG,
+        level => level.parse().unwrap_or(LevelFilter::DEBUG),
+    };
+    // Only our own events: a library's could quote a frame or URL that holds a token.
+    let filter = Targets::new().with_target("chatpipe", level);
+    let output = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
+    tracing_subscriber::registry().with(output).with(filter).init();
+}
