@@ -1,6 +1,7 @@
 //! The `chatpipe` command.
 
 mod args;
+mod debug_port;
 
 use std::process::ExitCode;
 
@@ -16,11 +17,16 @@ struct Cli {
 }
 
 #[derive(clap::Subcommand)]
-enum Command {}
+enum Command {
+    /// Switch the debug port that Local chats need on or off
+    DebugPort(debug_port::Args),
+}
 
 fn main() -> ExitCode {
     start_tracing();
-    let result: anyhow::Result<ExitCode> = match Cli::parse().command {};
+    let result: anyhow::Result<ExitCode> = match Cli::parse().command {
+        Command::DebugPort(args) => debug_port::run(args),
+    };
     result.unwrap_or_else(|error| {
         eprintln!("chatpipe: {}", chatpipe_broker::text::clean(&format!("{error:#}")));
         ExitCode::FAILURE
