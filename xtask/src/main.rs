@@ -1,0 +1,75 @@
+//! `cargo xtask`: sets up, checks and packages chatpipe. The three tables here list all it does.
+
+mod dist;
+mod e2e;
+mod lint;
+mod shell;
+mod steps;
+mod tools;
+mod vscode;
+
+use std::{env, process::ExitCode};
+
+use anyhow::{Result, bail};
+
+use crate::{
+    shell::{Run, cargo},
+    steps::Step,
+};
+
+/// What `cargo xtask ci` runs, in this order. `cargo xtask NAME` runs one.
+const CI: &[Step] = &[
+    ("lint", "rustfmt, clippy and eslint", lint::run),
+    ("test", "cargo test", || cargo().args(["test", "--locked"]).run()),
+    ("vscode", "install the VS Code versions that the tests use", vscode::install_all),
+    ("e2e", "the tests on real VS Code", e2e::run_all),
+];
+
+/// What `cargo xtask dist` builds. Each part writes its files into [`dist::dir`].
+const DIST: &[Step] = &[];
+
+/// A command's name, its usage, and the function that gets its arguments.
+type Task = (&'static str, &'static str, fn(&[String]) -> Result<()>);
+
+const TASKS: &[Task] = &[
+    ("ci", "[STEP...]  run every check, or the named ones", |names| steps::run(CI, names)),
+    ("dist", "[PART...]  build the release files into dist/", |names| dist::run(DIST, names)),
+    ("e2e", "[--vscode VERSION] [--only PATTERN] [FILE...]  test on real VS Code", e2e::command),
+];
+
+fn main() -> ExitCode {
+    match dispatch(&env::args().skip(1).collect::<Vec<_>>()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("xtask: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn dispatch(args: &[String]) -> Result<()> {
+    let name = args.first().map_or("help", String::as_str);
+    if let Some((.., task)) = TASKS.iter().find(|task| task.0 == name) {
+        task(&args[1..])
+    } else if CI.iter().any(|step| step.0 == name) {
+        steps::run(CI, args)
+    } else if matches!(name, "help" | "--help" | "-h") {
+        print_help();
+        Ok(())
+    } else {
+        bail!("there is no command `{name}`; `cargo xtask help` lists them")
+    }
+}
+
+fn print_help() {
+    println!("Commands:");
+    for (name, usage, _) in TASKS {
+        println!("  cargo xtask {name} {usage}");
+    }
+    for (heading, table) in [("Steps of `ci`", CI), ("Parts of `dist`", DIST)] {
+        println!("\n{heading}:");
+        for (name, about, _) in table {
+            println!("  {name:<12} {about}");
+        }
+    }
+}
