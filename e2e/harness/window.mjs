@@ -1,0 +1,83 @@
+// One VS Code window: its page, its services and what its chat view shows.
+
+import path from "node:path";
+
+import { ROOT } from "./programs.mjs";
+import { until } from "./wait.mjs";
+
+/**
+ * Runs in each page before VS Code does, and defines `service(id)`. It sees the root container
+ * register itself, which is a way in that chatpipe does not have and does not use.
+ */
+export function exposeServices() {
+  if (window !== window.top) return;
+  const set = Map.prototype.set;
+  Map.prototype.set = function (key, container) {
+    if (typeof key === "function" && String(key) === "instantiationService") {
+      Map.prototype.set = set;
+      globalThis.service = (name) => {
+        const id = [...this.keys()].find((candidate) => String(candidate) === name);
+        if (!id) throw new Error(`VS Code has no service ${name}`);
+        return container.invokeFunction((accessor) => accessor.get(id));
+      };
+    }
+    return set.call(this, key, container);
+  };
+}
+
+export class Window {
+  constructor(page, folder) {
+    this.page = page;
+    this.folder = folder;
+    page.on("dialog", (dialog) => dialog.accept().catch(() => {}));
+  }
+
+  /** Waits until the workbench has restored itself. */
+  async ready() {
+    const RESTORED = 3;
+    const restored = (phase) => globalThis.service?.("lifecycleService").phase >= phase;
+    await until("the workbench", () => this.page.evaluate(restored, RESTORED).catch(() => false));
+  }
+
+  async reload() {
+    await this.page.reload({ waitUntil: "commit" });
+    await this.ready();
+  }
+
+  /** Runs a VS Code command and waits for it to end. */
+  command(id, ...args) {
+    const run = async ([id, args]) => void (await globalThis.service("commandService").executeCommand(id, ...args));
+    return this.page.evaluate(run, [id, args]);
+  }
+
+  /** Shows the chat with this resource in the chat view. */
+  showChat(resource) {
+    return this.page.evaluate(async (resource) => {
+      const Uri = globalThis.service("contextService").getWorkspace().folders[0].uri.constructor;
+      await globalThis.service("chatWidgetService").openSession(Uri.parse(resource));
+    }, resource);
+  }
+
+  /** The request rows in the chat view, as `{system, text, links}`. Only those in sight exist. */
+  rows() {
+    return this.page.locator(".interactive-item-container.interactive-request").evaluateAll((rows) =>
+      rows.map((row) => ({
+        system: row.classList.contains("system-initiated-request"),
+        text: row.querySelector(".value").innerText.replaceAll("\u00a0", " ").trim(),
+        links: row.querySelectorAll(".value a, .value img").length,
+      })),
+    );
+  }
+
+  /** Waits for the request row that contains `text`. */
+  async row(text) {
+    let rows;
+    const find = async () => (rows = await this.rows()).find((row) => row.text.includes(text));
+    return until(() => `a row with ${text} among ${JSON.stringify(rows)}`, find);
+  }
+
+  /** Saves a picture as `target/e2e/<name>.png`. */
+  screenshot(name) {
+    return this.page.screenshot({ path: path.join(ROOT, "target/e2e", `${name}.png`) });
+  }
+}
