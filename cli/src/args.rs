@@ -13,7 +13,7 @@ pub struct Places {
     #[arg(long, value_name = "DIR")]
     pub user_data_dir: Option<PathBuf>,
     /// An agent host's socket path or ws:// URL
-    #[arg(long, value_name = "ADDRESS")]
+    #[arg(long, value_name = "ADDRESS", env = "CHATPIPE_AGENT_HOST", hide_env_values = true)]
     pub agent_host: Option<String>,
     /// VS Code's debug port, for Local chats [default: the one in argv.json]
     #[arg(long, value_name = "PORT")]

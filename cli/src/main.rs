@@ -2,6 +2,7 @@
 
 mod args;
 mod debug_port;
+mod restart;
 
 use std::process::ExitCode;
 
@@ -20,12 +21,16 @@ struct Cli {
 enum Command {
     /// Switch the debug port that Local chats need on or off
     DebugPort(debug_port::Args),
+    /// Start VS Code again once it has quit
+    #[command(hide = true)]
+    Restart(restart::Args),
 }
 
 fn main() -> ExitCode {
     start_tracing();
     let result: anyhow::Result<ExitCode> = match Cli::parse().command {
         Command::DebugPort(args) => debug_port::run(args),
+        Command::Restart(args) => restart::run(args),
     };
     result.unwrap_or_else(|error| {
         eprintln!("chatpipe: {}", chatpipe_broker::text::clean(&format!("{error:#}")));
