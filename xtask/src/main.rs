@@ -1,12 +1,16 @@
 //! `cargo xtask`: sets up, checks and packages chatpipe. The three tables here list all it does.
 
+mod cli_dist;
+mod cross;
 mod dist;
 mod e2e;
 mod lint;
+mod platforms;
 mod shell;
 mod steps;
 mod tools;
 mod vscode;
+mod wine;
 
 use std::{env, process::ExitCode};
 
@@ -21,12 +25,13 @@ use crate::{
 const CI: &[Step] = &[
     ("lint", "rustfmt, clippy and eslint", lint::run),
     ("test", "cargo test", || cargo().args(["test", "--locked"]).run()),
+    ("platforms", "the tests under Wine, clippy for macOS, actionlint", platforms::run),
     ("vscode", "install the VS Code versions that the tests use", vscode::install_all),
     ("e2e", "the tests on real VS Code", e2e::run_all),
 ];
 
 /// What `cargo xtask dist` builds. Each part writes its files into [`dist::dir`].
-const DIST: &[Step] = &[];
+const DIST: &[Step] = &[("cli", "the command line for each platform", cli_dist::run)];
 
 /// A command's name, its usage, and the function that gets its arguments.
 type Task = (&'static str, &'static str, fn(&[String]) -> Result<()>);

@@ -6,12 +6,16 @@ mod stream;
 
 use std::{io, os::windows::io::AsHandle};
 
-use interprocess::os::windows::named_pipe::{
-    PipeListenerOptions, pipe_mode::Bytes, tokio::PipeListener,
+use interprocess::os::windows::{
+    named_pipe::{PipeListenerOptions, pipe_mode::Bytes, tokio::PipeListener},
+    security_descriptor::AsSecurityDescriptor,
 };
-use tokio::net::windows::named_pipe::ClientOptions;
+use tokio::net::windows::named_pipe::{
+    ClientOptions, NamedPipeClient, NamedPipeServer, ServerOptions,
+};
 use windows_sys::Win32::{
-    Foundation::ERROR_PIPE_BUSY, Storage::FileSystem::SECURITY_IDENTIFICATION,
+    Foundation::ERROR_PIPE_BUSY, Security::SECURITY_ATTRIBUTES,
+    Storage::FileSystem::SECURITY_IDENTIFICATION,
 };
 
 pub use files::{LockFile, lock_dir, private_dir};
@@ -56,20 +60,20 @@ pub struct Listener(PipeListener<Bytes, Bytes>);
 
 impl Listener {
     pub fn bind(address: &Address) -> Result<Self, ClaimError> {
-        // `interprocess` asks for the first instance, which fails if the name is squatted.
-        let listener = PipeListenerOptions::new()
+        let options = PipeListenerOptions::new()
             .path(address.as_str())
             .security_descriptor(Some(security::owner_only("")?))
             .accept_remote(false)
             .inheritable(false)
             .input_buffer_size_hint(BUFFER_BYTES)
-            .output_buffer_size_hint(BUFFER_BYTES)
-            .create_tokio_duplex();
-        match listener {
+            .output_buffer_size_hint(BUFFER_BYTES);
+        // `interprocess` asks for the first instance, which fails if the pipe exists.
+        match options.create_tokio_duplex() {
             Ok(listener) => Ok(Self(listener)),
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied || is_busy(&error) => {
-                let holder = "another program, or a sender that is still connected".into();
-                Err(ClaimError::Taken { holder })
+                let taken = || ClaimError::Taken { holder: "another program".into() };
+                let instance = rejoin(address).ok_or_else(taken)?;
+                Ok(Self(PipeListener::from_tokio_and_options(instance, options.to_owned()?)))
             }
             Err(error) => Err(error.into()),
         }
@@ -89,10 +93,39 @@ impl Listener {
     }
 }
 
+/// A new instance of an existing pipe, if that is ours and nobody listens on it.
+///
+/// A pipe lasts as long as any handle on it. Without this, one idle sender would keep a pinned
+/// channel from reopening after its broker has gone.
+fn rejoin(address: &Address) -> Option<NamedPipeServer> {
+    if dial(address).is_ok() {
+        return None;
+    }
+    // It counts only if the pipe has just vanished. Otherwise the pipe keeps its own.
+    let descriptor = security::owner_only("").ok()?;
+    let mut attributes = SECURITY_ATTRIBUTES {
+        nLength: size_of::<SECURITY_ATTRIBUTES>() as u32,
+        lpSecurityDescriptor: descriptor.as_sd().cast_mut(),
+        bInheritHandle: 0,
+    };
+    let mut options = ServerOptions::new();
+    options.reject_remote_clients(true).in_buffer_size(BUFFER_BYTES).out_buffer_size(BUFFER_BYTES);
+    // SAFETY: the attributes and their descriptor outlive the call.
+    let instance = unsafe {
+        options.create_with_security_attributes_raw(address.as_str(), (&raw mut attributes).cast())
+    };
+    let instance = instance.ok()?;
+    let owner = security::owner_of(instance.as_handle()).ok()?;
+    (owner == security::this_user().ok()?).then_some(instance)
+}
+
+/// At identification level the listener can learn who we are, but cannot act as us.
+fn dial(address: &Address) -> io::Result<NamedPipeClient> {
+    ClientOptions::new().security_qos_flags(SECURITY_IDENTIFICATION).open(address.as_str())
+}
+
 pub async fn connect(address: &Address) -> io::Result<Stream> {
-    // At identification level the listener can learn who we are, but cannot act as us.
-    let pipe =
-        ClientOptions::new().security_qos_flags(SECURITY_IDENTIFICATION).open(address.as_str())?;
+    let pipe = dial(address)?;
     if security::owner_of(pipe.as_handle())? != security::this_user()? {
         return Err(foreign(address));
     }

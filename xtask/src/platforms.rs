@@ -1,0 +1,34 @@
+//! Checks Windows and macOS as far as Linux can, and the workflow that checks them for real.
+
+use anyhow::Result;
+
+use crate::{
+    cross::Platform,
+    shell::{Run, command},
+    tools, wine,
+};
+
+/// The crates whose tests use real pipes.
+const UNDER_WINE: [&str; 3] = ["chatpipe-transport", "chatpipe", "chatpipe-cli"];
+
+pub fn run() -> Result<()> {
+    [workflow(), macos(), windows()].into_iter().collect()
+}
+
+fn workflow() -> Result<()> {
+    let actionlint = tools::conda("actionlint", &["actionlint=1.7.12"])?.join("bin/actionlint");
+    command(actionlint).arg(".github/workflows/ci.yml").run()
+}
+
+fn macos() -> Result<()> {
+    let mut clippy = Platform::MacOs.cargo("clippy")?;
+    // Nothing is linked, so SQLite need not be compiled.
+    clippy.env("LIBSQLITE3_SYS_USE_PKG_CONFIG", "1");
+    clippy.args(["--all-targets", "--", "--deny=warnings"]).run()
+}
+
+fn windows() -> Result<()> {
+    let mut test = Platform::Windows.cargo("test")?;
+    test.args(UNDER_WINE.map(|name| format!("--package={name}")));
+    wine::run(test.args(["--tests", "--no-fail-fast"]))
+}
