@@ -1,8 +1,13 @@
 //! The `chatpipe` command.
 
 mod args;
+mod completions;
 mod debug_port;
+mod doctor;
+mod mcp;
 mod restart;
+mod run;
+mod send;
 
 use std::process::ExitCode;
 
@@ -19,6 +24,16 @@ struct Cli {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    /// Send a text or a log to an open chat
+    Send(send::Args),
+    /// Run a command, then tell the chat how it went
+    Run(run::Args),
+    /// Relay an MCP server, and wake the chat with its notifications
+    Mcp(mcp::Args),
+    /// Check each step from VS Code to this shell's credential
+    Doctor(doctor::Args),
+    /// Print a shell's completion script
+    Completions(completions::Args),
     /// Switch the debug port that Local chats need on or off
     DebugPort(debug_port::Args),
     /// Start VS Code again once it has quit
@@ -29,6 +44,11 @@ enum Command {
 fn main() -> ExitCode {
     start_tracing();
     let result: anyhow::Result<ExitCode> = match Cli::parse().command {
+        Command::Send(args) => send::run(args),
+        Command::Run(args) => run::run(args),
+        Command::Mcp(args) => mcp::run(args),
+        Command::Doctor(args) => doctor::run(args),
+        Command::Completions(args) => completions::run(args),
         Command::DebugPort(args) => debug_port::run(args),
         Command::Restart(args) => restart::run(args),
     };
