@@ -2,12 +2,18 @@
 
 mod args;
 mod completions;
+mod control;
 mod debug_port;
 mod doctor;
+mod log;
 mod mcp;
+mod open;
 mod restart;
 mod run;
 mod send;
+mod sessions;
+mod shutdown;
+mod terminal;
 
 use std::process::ExitCode;
 
@@ -24,6 +30,14 @@ struct Cli {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    /// List the chats that can be opened
+    Sessions(sessions::Args),
+    /// Give a chat a pipe and a token, and deliver what is sent to it
+    Open(open::Args),
+    /// Show the audit log
+    Log(log::Args),
+    /// Serve the VS Code extension on standard input and output
+    Broker(control::Args),
     /// Send a text or a log to an open chat
     Send(send::Args),
     /// Run a command, then tell the chat how it went
@@ -44,6 +58,10 @@ enum Command {
 fn main() -> ExitCode {
     start_tracing();
     let result: anyhow::Result<ExitCode> = match Cli::parse().command {
+        Command::Sessions(args) => block_on(sessions::run(args)),
+        Command::Open(args) => block_on(open::run(args)),
+        Command::Log(args) => log::run(args),
+        Command::Broker(args) => block_on(control::run(args)),
         Command::Send(args) => send::run(args),
         Command::Run(args) => run::run(args),
         Command::Mcp(args) => mcp::run(args),

@@ -122,9 +122,9 @@ error_kinds! {
     Unauthorized = -32002,
     /// The broker does not speak the requested protocol version.
     UnsupportedVersion = -32003,
-    /// The user refused this client, or an attachment lies outside the chat's folders.
+    /// The user refused this client.
     Denied = -32004,
-    /// A line, text, name or list is past its limit.
+    /// A line, a text or the list of attachments is past its limit.
     TooLarge = -32005,
     /// The client sends too fast or holds too many connections.
     RateLimited = -32006,

@@ -4,6 +4,7 @@ mod cli_dist;
 mod cross;
 mod dist;
 mod e2e;
+mod generate;
 mod lint;
 mod platforms;
 mod shell;
@@ -24,6 +25,7 @@ use crate::{
 /// What `cargo xtask ci` runs, in this order. `cargo xtask NAME` runs one.
 const CI: &[Step] = &[
     ("lint", "rustfmt, clippy and eslint", lint::run),
+    ("schema", "the generated schemas and reference are fresh", generate::check),
     ("test", "cargo test", || cargo().args(["test", "--locked"]).run()),
     ("platforms", "the tests under Wine, clippy for macOS, actionlint", platforms::run),
     ("vscode", "install the VS Code versions that the tests use", vscode::install_all),
@@ -40,6 +42,7 @@ const TASKS: &[Task] = &[
     ("ci", "[STEP...]  run every check, or the named ones", |names| steps::run(CI, names)),
     ("dist", "[PART...]  build the release files into dist/", |names| dist::run(DIST, names)),
     ("e2e", "[--vscode VERSION] [--only PATTERN] [FILE...]  test on real VS Code", e2e::command),
+    ("generate", " write the JSON Schemas and the wire reference", generate::run),
 ];
 
 fn main() -> ExitCode {

@@ -3,12 +3,14 @@
 //! A backend has no policy. It never queues, retries or reconnects: when its connection ends it
 //! drops the sender behind [`ChatLink::states`], and the channel attaches again with back-off.
 
+pub mod console;
+
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use chatpipe_schema::{
     Mode,
-    control::{ChatId, ChatInfo, Failure},
+    control::{ChatId, ChatInfo, ChatKind, Failure},
 };
 use tokio::sync::watch;
 
@@ -23,6 +25,9 @@ pub fn vscode(locations: &Locations) -> Vec<Arc<dyn Backend>> {
 /// One kind of chat host.
 #[async_trait]
 pub trait Backend: Send + Sync {
+    /// The kind of chat that it reaches.
+    fn kind(&self) -> ChatKind;
+
     /// Whether `chat` has the form of this backend's ids.
     fn owns(&self, chat: &ChatId) -> bool;
 

@@ -46,6 +46,8 @@ pub enum Request {
     Pause { chat: Option<ChatId>, paused: bool },
     /// Answers a prompt.
     Answer { chat: ChatId, prompt: u64, answer: Answer },
+    /// Answers the `client` prompt for a client, whether or not it has been asked.
+    Decide { chat: ChatId, client: String, answer: Answer },
     /// Forgets every decision about a client, so that its next message asks again.
     Withdraw { chat: ChatId, client: String },
     /// Lifts the holds that only the user can lift, for `messages` or else for all that are held.
@@ -99,7 +101,7 @@ pub struct OpenOptions {
     pub name: Option<String>,
     /// The token, which may be empty. Absent is the pinned token, or else a generated one.
     pub token: Option<Token>,
-    /// Keep the credential working after a restart. Opening without it forgets an earlier pin.
+    /// Keep the credential working after a restart. Without it an earlier pin is not used, but kept.
     pub pin: bool,
     /// Let the chat's own MCP servers and terminals reach it.
     pub callers: bool,

@@ -163,7 +163,7 @@ pub struct Prompt {
 }
 
 /// The questions that the broker asks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub enum PromptKind {
@@ -253,6 +253,20 @@ pub enum ReviewReason {
     Refused,
     /// An attached path no longer lies inside the chat's folders.
     Attachment,
+}
+
+impl ReviewReason {
+    /// The reason as a short lowercase phrase.
+    pub fn explain(self) -> &'static str {
+        match self {
+            Self::Leftover => "left by an earlier run",
+            Self::Uncertain => "it may or may not have arrived",
+            Self::Revoked => "its credential was revoked",
+            Self::Denied => "its client was refused",
+            Self::Refused => "the host would not take it",
+            Self::Attachment => "an attachment has left the chat's folders",
+        }
+    }
 }
 
 /// One decision or outcome.
