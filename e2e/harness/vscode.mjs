@@ -33,13 +33,15 @@ export class VsCode {
   /**
    * Options: `version`; `agentHost` (listen on `agentHostSocket`); `vsix` (paths to install);
    * `settings` and `machineSettings`; `theme`; `locale`; `env`; `args` (more for code-server);
-   * `files` (name to content, in `folder`); `window` (false opens none, and starts no browser).
+   * `files` (name to content, in `folder`); `window` (false opens none, and starts no browser);
+   * `prepare` (called with the instance before its server starts, when paths and ports are known).
    */
   static async start(model, options = {}) {
     const vscode = new VsCode(model, options);
     try {
       [vscode.port, vscode.cdpPort] = [await freePort(), await freePort()];
       for (const vsix of options.vsix ?? []) await vscode.#install(vsix);
+      options.prepare?.(vscode);
       await vscode.startServer();
       if (options.window !== false) vscode.window = await vscode.openWindow();
       return vscode;
