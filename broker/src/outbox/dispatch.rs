@@ -107,7 +107,8 @@ impl<T: Ticket> Outbox<T> {
                 (Outcome::Lost, _) => unreachable!("a lost flight has no known outcome"),
                 (Outcome::NotSent(why), Some(reason)) => review(reason, why),
                 (Outcome::NotSent(why), None) => {
-                    self.forced.remove(&key);
+                    // Later messages that stayed forced would overtake these.
+                    self.forced.clear();
                     self.change(key, |row| row.place = Place::Held)?;
                     self.audit_key("returned", key, Some(why));
                     continue;
