@@ -30,3 +30,7 @@ pub use client::Client;
 pub use credential::{CALLER_ENV, CALLER_META_KEY, caller_id};
 pub use error::{Error, ErrorKind, Result};
 pub use message::Message;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/sdk-rust.md")]
+struct Manual;
