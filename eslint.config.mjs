@@ -12,4 +12,5 @@ export default [
   },
   // These run inside the workbench, or hand it functions to run.
   { files: ["broker/**", "e2e/**"], languageOptions: { globals: globals.browser } },
+  { files: ["broker/**"], languageOptions: { sourceType: "script" } },
 ];

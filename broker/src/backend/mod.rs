@@ -3,6 +3,7 @@
 //! A backend has no policy. It never queues, retries or reconnects: when its connection ends it
 //! drops the sender behind [`ChatLink::states`], and the channel attaches again with back-off.
 
+mod cdp;
 pub mod console;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
@@ -18,8 +19,7 @@ use crate::{installs::Locations, marker::Marker};
 
 /// The backends that reach VS Code. Making them does no I/O.
 pub fn vscode(locations: &Locations) -> Vec<Arc<dyn Backend>> {
-    let _ = locations;
-    vec![]
+    vec![Arc::new(cdp::Cdp::new(locations))]
 }
 
 /// One kind of chat host.

@@ -1,0 +1,97 @@
+// Works out the agent, model, tools and instructions that the user's own next turn would have.
+//
+// A chat that is shown has them in its view's pickers. For any other they are rebuilt from what
+// the chat has stored, with the code that a view would use.
+
+/* global keptInWindow, PANEL */
+/* exported activate, isReady, turnOptions */
+
+/** Starts Copilot and has every provider list its models, as showing a chat would. */
+async function activate({ chat, extensions, languageModels }) {
+  await extensions.whenInstalledExtensionsRegistered();
+  // Either may fail, as when Copilot is disabled. The chat then stays not ready.
+  await chat.activateDefaultAgent(PANEL).catch(() => {});
+  await languageModels.selectLanguageModels({}).catch(() => {});
+}
+
+/** Whether a turn started now would reach the user's agent and model. */
+function isReady(link, widget, watch) {
+  const { workbench, model } = link;
+  const { mode, modelId } = choices(link, widget, watch);
+  const blocked = watch(model.isInputBlocked) || watch(workbench.chat.managedPolicy);
+  if (blocked || !link.activated || link.shuttingDown || !mode || !modelId) return false;
+  // Until Copilot has registered, the default agent is VS Code's own, which offers to set it up.
+  const agent = workbench.agents.getDefaultAgent(PANEL, kindOf(workbench, mode));
+  const knowsTools = widget || toolSelectionClass(workbench);
+  return Boolean(agent && !agent.isCore && knowsTools && workbench.languageModels.lookupLanguageModel(modelId));
+}
+
+/** The options for `sendRequest`, and what to dispose of when the turn has ended. */
+function turnOptions(link) {
+  const widget = link.workbench.widgets.getWidgetBySessionResource(link.resource);
+  const chosen = choices(link, widget, (observable) => observable?.get());
+  const { tools, ...options } = widget ? shownOptions(widget) : storedOptions(link, chosen);
+  const modeKind = options.modeInfo.kind;
+  const routing = { enabledTools: options.userSelectedTools.get(), enabledSubAgents: chosen.mode.agents?.get() };
+  return {
+    options: { ...options, location: PANEL, instructionContext: { modeKind, ...(modeKind === "agent" && routing) } },
+    dispose: () => tools?.dispose(),
+  };
+}
+
+function choices({ model, modes }, widget, watch) {
+  const stored = watch(model.inputModel.state);
+  if (widget) return { mode: watch(widget.input.currentModeObs), modelId: widget.input.currentLanguageModel };
+  return { mode: stored && modes.findModeById(stored.mode.id), modelId: stored?.selectedModel?.identifier, stored };
+}
+
+function shownOptions(widget) {
+  return {
+    userSelectedModelId: widget.input.currentLanguageModel,
+    ...widget.getSelectedModelRequestOptions?.(),
+    ...widget.getModeRequestOptions(),
+  };
+}
+
+function storedOptions({ workbench, model }, { mode, modelId, stored }) {
+  const constant = (value) => model.lastRequestObs.map(() => value);
+  const languageModel = { identifier: modelId, metadata: workbench.languageModels.lookupLanguageModel(modelId) };
+  const tools = workbench.container.createInstance(toolSelectionClass(workbench), constant(mode), constant(languageModel));
+  const instructions = mode.modeInstructions?.get();
+  const kind = kindOf(workbench, mode);
+  const modeInfo = {
+    kind,
+    isBuiltin: mode.isBuiltin,
+    telemetryModeId: mode.isBuiltin ? kind : "custom",
+    permissionLevel: stored.permissionLevel ?? "default",
+    modeInstructions: instructions && {
+      ...instructions,
+      uri: mode.uri?.get(),
+      name: mode.name.get(),
+      toolReferences: workbench.tools.toToolReferences(instructions.toolReferences),
+      allowedSubagents: mode.agents?.get(),
+      isBuiltin: mode.isBuiltin,
+    },
+  };
+  // A view can switch tools off for one chat without storing that. The user's last turn shows it.
+  const last = model.getRequests().findLast((request) => !request.isSystemInitiated);
+  const sameAgent = last?.modeInfo?.kind === kind && last.modeInfo.modeInstructions?.name === modeInfo.modeInstructions?.name;
+  const off = Object.entries((sameAgent && last.userSelectedTools) || {}).filter(([, enabled]) => !enabled);
+  return {
+    tools,
+    modeInfo,
+    userSelectedModelId: modelId,
+    userSelectedModelConfiguration: stored.modelConfiguration,
+    userSelectedTools: tools.userSelectedTools.map((selected) => ({ ...selected, ...Object.fromEntries(off) })),
+  };
+}
+
+/** With agent mode switched off, VS Code runs agents in edit mode. */
+function kindOf({ agents }, mode) {
+  return mode.kind === "agent" && !agents.hasToolsAgent ? "edit" : mode.kind;
+}
+
+/** VS Code's class that turns an agent, a model and the tool picker's choices into a turn's tools. */
+function toolSelectionClass({ widgets }) {
+  return (keptInWindow().ToolSelection ??= widgets.getAllWidgets()[0]?.input.selectedToolsModel.constructor);
+}
