@@ -157,6 +157,10 @@ class AgentHostChat extends Chat {
     return this.configure({ autoApprove: on ? "autoApprove" : "default" });
   }
 
+  rename(title) {
+    return this.act({ type: "session/titleChanged", title }, this.session);
+  }
+
   setArchived(isArchived) {
     return this.act({ type: "session/isArchivedChanged", isArchived }, this.session);
   }

@@ -23,7 +23,7 @@ export function unique(prefix) {
  * - `idle()`: waits until no turn runs.
  * - `approve()`: waits for a tool to ask, and allows it once.
  * - `show()`: shows the chat in its window's chat view.
- * - `setAutoApprove(on)`, `setArchived(on)`, `remove()`.
+ * - `rename(title)`, `setAutoApprove(on)`, `setArchived(on)`, `remove()`.
  * - `rollBack()`: restores the checkpoint from before the last turn.
  */
 export class Chat {

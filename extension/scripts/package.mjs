@@ -28,7 +28,7 @@ const stage = mkdtempSync(join(tmpdir(), "chatpipe-vsix-"));
 try {
   for (const name of SHIPPED) cpSync(join(root, name), join(stage, name), { recursive: true });
   const manifest = JSON.parse(read("package.json"));
-  for (const key of ["scripts", "prettier", "devDependencies"]) delete manifest[key];
+  for (const key of ["type", "scripts", "prettier", "devDependencies"]) delete manifest[key];
   writeFileSync(join(stage, "package.json"), JSON.stringify(manifest, null, 2));
   writeFileSync(
     join(stage, "LICENSE.txt"),

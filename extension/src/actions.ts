@@ -85,6 +85,11 @@ export async function deliverNow(app: App, chat: ChatInfo, node?: Node): Promise
     );
     if (agreed) await reopenOne(app, stored, false);
     if (!app.broker.channel(chat.id)) return;
+  } else if (node?.kind === "shelf" && node.shelf === "review" && node.messages.length > 1) {
+    const reasons = node.messages.map(({ review }) => review && words.review(review)[1]);
+    const question = l10n.t("Deliver {0} messages?", node.messages.length);
+    const detail = [...new Set(reasons)].join("\n");
+    if (!(await ui.confirm(question, detail, l10n.t("Deliver Now")))) return;
   }
   await app.broker.request("deliverNow", { chat: chat.id, messages: keys(node) });
 }

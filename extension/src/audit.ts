@@ -48,7 +48,7 @@ export class Audit {
       return;
     }
     const text = entries.map((entry) => `${words.date(entry.time)}  ${line(entry)}\n`).join("");
-    await this.documents.show(`${l10n.t("Audit")} ${wanted}`, text, "log");
+    await this.documents.show(`${l10n.t("Audit")}.log`, text);
   }
 }
 

@@ -69,15 +69,10 @@ export class Broker {
 
   /** Reads the state and the stored chats again. No notification tells of the second. */
   async refresh(): Promise<void> {
-    const here = folders();
-    const [everywhere, inFolders] = await Promise.all([
-      this.request("storedChats", { folders: null }),
-      here && this.request("storedChats", { folders: here }),
-    ]);
-    const ours = new Set([...this.openedHere(), ...(inFolders ?? []).map(({ chat }) => chat.id)]);
-    this.stored = everywhere.filter(
-      ({ chat }) => ours.has(chat.id) || (!here && chat.folders.length === 0),
-    );
+    const everywhere = await this.request("storedChats", { folders: null });
+    const here = await this.request("storedChats", { folders: folders() });
+    const ours = new Set([...this.openedHere(), ...here.map(({ chat }) => chat.id)]);
+    this.stored = everywhere.filter(({ chat }) => ours.has(chat.id));
     this.show("running", await this.request("state", {}));
   }
 

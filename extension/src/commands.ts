@@ -61,7 +61,7 @@ function handlers(app: App): Record<string, Handler> {
     discard: on(["shelf", "message"], (node) => actions.discard(app, node)),
     view: on(["message"], async ({ chat, message }) => {
       const text = await broker.request("view", { chat: chat.id, message: message.key });
-      await documents.show(message.label, text);
+      await documents.show(`${vscode.l10n.t("Notification")}.txt`, text);
     }),
 
     answer: (node) => askAgain(app, node?.kind === "prompt" ? node : undefined),

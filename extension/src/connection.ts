@@ -46,8 +46,8 @@ export class Refused extends Error {
 /** The broker ended before it answered. */
 export class Ended extends Error {}
 
-/** VS Code gives `deactivate` five seconds in all. */
-const EXIT_GRACE_MS = 3000;
+/** The broker takes up to three seconds to finish a hand-over, and VS Code allows five. */
+const EXIT_GRACE_MS = 4000;
 
 export class Connection {
   /** Resolves with the reason once the process is gone. */

@@ -3,7 +3,6 @@
 import * as vscode from "vscode";
 
 import type { App } from "./app";
-import { clip, inert } from "./inert";
 
 const SCHEME = "chatpipe";
 
@@ -18,13 +17,12 @@ export class Documents {
     );
   }
 
-  async show(name: string, text: string, extension: "txt" | "log" = "txt"): Promise<void> {
+  /** `name` must be our own words: Copilot tells the model which file is open. */
+  async show(name: string, text: string): Promise<void> {
     const query = String(++this.count);
-    // The ending is ours, so a sender's label cannot choose the language or the editor.
-    const path = `/${inert(clip(name, 60)).replace(/[/\\]/g, "∕")}.${extension}`;
     this.texts.set(query, text);
     try {
-      const uri = vscode.Uri.from({ scheme: SCHEME, path, query });
+      const uri = vscode.Uri.from({ scheme: SCHEME, path: `/${name}`, query });
       await vscode.window.showTextDocument(await vscode.workspace.openTextDocument(uri));
     } finally {
       // The editor keeps its own copy.

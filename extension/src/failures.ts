@@ -52,9 +52,19 @@ export function headline(kind: FailureKind): string {
   return words[kind];
 }
 
+/** For these the broker's hint names flags and commands. Here a button takes its place. */
+const BUTTON_IS_HINT: readonly FailureKind[] = [
+  "unreachable",
+  "debugPortOff",
+  "restartNeeded",
+  "unknownChat",
+  "notOpen",
+];
+
 /** The headline, then the particulars, which the broker gives in English. */
 export function describe({ kind, message, hint }: Failure): string {
-  return l10n.t("{0} Details: {1}. {2}", headline(kind), clip(message, 300), clip(hint, 300));
+  const details = `${clip(message, 300)}. ${BUTTON_IS_HINT.includes(kind) ? "" : clip(hint, 300)}`;
+  return l10n.t("{0} Details: {1}", headline(kind), details.trim());
 }
 
 /** The buttons that go with a failure. The first is the likeliest remedy. */

@@ -66,7 +66,7 @@ export function particulars({ prompt }: Asked): string[] {
   }[prompt.kind];
   return [
     risk,
-    prompt.process && l10n.t("Process: {0}.", prompt.process),
+    prompt.process && l10n.t("Sent by {0}.", prompt.process),
     prompt.preview && l10n.t("Message: “{0}”", prompt.preview),
   ].filter(Boolean);
 }

@@ -71,6 +71,14 @@ export type Request =
       };
     }
   | {
+      method: "decide";
+      params: {
+        answer: Answer;
+        chat: ChatId;
+        client: string;
+      };
+    }
+  | {
       method: "withdraw";
       params: {
         chat: ChatId;
@@ -242,7 +250,7 @@ export interface OpenOptions {
    */
   name?: string | null;
   /**
-   * Keep the credential working after a restart. Opening without it forgets an earlier pin.
+   * Keep the credential working after a restart. Without it an earlier pin is not used, but kept.
    */
   pin?: boolean;
   /**

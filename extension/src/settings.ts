@@ -108,10 +108,10 @@ export function needsNewBroker(change: vscode.ConfigurationChangeEvent): boolean
   return LAUNCH_SETTINGS.some((name) => change.affectsConfiguration(`chatpipe.${name}`));
 }
 
-/** The paths of this window's folders, or `null` if it has none. */
-export function folders(): string[] | null {
-  const onDisk = vscode.workspace.workspaceFolders?.filter(({ uri }) => uri.scheme === "file");
-  return onDisk?.length ? onDisk.map(({ uri }) => uri.fsPath) : null;
+/** The paths of this window's folders. To the broker, none means the chats that have no folder. */
+export function folders(): string[] {
+  const uris = (vscode.workspace.workspaceFolders ?? []).map(({ uri }) => uri);
+  return uris.filter(({ scheme }) => scheme === "file").map(({ fsPath }) => fsPath);
 }
 
 function section(): vscode.WorkspaceConfiguration {

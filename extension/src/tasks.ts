@@ -11,4 +11,4 @@ export function command(id: string, ...args: unknown[]): Task {
 
 export const showView = command("chatpipe.chats.focus");
 export const showLog = command("chatpipe.showLog");
-export const showSettings = command("workbench.action.openSettings", "chatpipe");
+export const showSettings = command("workbench.action.openSettings", "@ext:chatpipe.chatpipe");

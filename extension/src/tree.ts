@@ -75,6 +75,7 @@ function draw(node: Node): Look {
       return {
         label: l10n.t("Clients"),
         description: String(node.clients.length),
+        iconPath: icon("server-process"),
         collapsibleState: Folding.Expanded,
       };
     case "client":
@@ -123,15 +124,15 @@ function drawPrompt(node: NodeOf<"prompt">): Look {
 }
 
 function drawShelf({ shelf, messages }: NodeOf<"shelf">): Look {
-  const label = {
-    held: l10n.t("Held"),
-    review: l10n.t("To Review"),
-    leftovers: l10n.t("Not Delivered"),
-    delivered: l10n.t("Delivered"),
+  const look = {
+    held: { label: l10n.t("Held"), iconPath: icon("inbox") },
+    review: { label: l10n.t("To Review"), iconPath: icon("eye") },
+    leftovers: { label: l10n.t("Not Delivered"), iconPath: icon("eye") },
+    delivered: { label: l10n.t("Delivered"), iconPath: icon("history") },
   }[shelf];
   return {
+    ...look,
     id: shelf,
-    label,
     description: String(messages.length),
     collapsibleState: Folding.Expanded,
     contextValue: tags(
@@ -145,7 +146,7 @@ function drawMessage(node: NodeOf<"message">): Look {
   const { message, shelf } = node;
   const { hold, review } = message;
   const [reason, advice] = hold ? words.hold(hold) : review ? words.review(review) : [];
-  const pending = hold ? icon("watch") : icon("warning", "list.warningForeground");
+  const pending = hold ? icon("clock") : icon("warning", "list.warningForeground");
   return {
     id: `${shelf} ${String(message.key)}`,
     label: message.label,
@@ -178,7 +179,7 @@ function drawClient({ client }: NodeOf<"client">): Look {
     label: client.display,
     description,
     tooltip: lines(client.display, description),
-    iconPath: icon(refused ? "circle-slash" : "server-process"),
+    iconPath: icon(refused ? "circle-slash" : "terminal"),
     contextValue: tags("client", (client.approval !== "undecided" || client.steering) && "decided"),
   };
 }
