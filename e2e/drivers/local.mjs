@@ -160,6 +160,23 @@ class LocalChat extends Chat {
     );
   }
 
+  rename(title) {
+    return this.inPage(({ resource, service }, title) => service("IChatService").setChatSessionTitle(resource, title), title);
+  }
+
+  /** Unticks a tool in the tool picker, or ticks it again. `forChat` keeps that to this view's chat. */
+  setTool(id, enabled, forChat = false) {
+    const set = ({ widget }, [id, enabled, forChat]) => {
+      const picker = widget.input.selectedToolsModel;
+      const ticks = [...picker.entriesMap.get()].map(([entry, ticked]) => {
+        const affected = entry.id === id || [...(entry.getTools?.() ?? [])].some((tool) => tool.id === id);
+        return [entry, affected ? enabled : ticked];
+      });
+      picker.set(new Map(ticks), forChat);
+    };
+    return this.inView(set, [id, enabled, forChat]);
+  }
+
   setAutoApprove(on) {
     return this.inView(({ widget }, level) => widget.input.setPermissionLevel(level), on ? "autoApprove" : "default");
   }
