@@ -14,6 +14,7 @@ use tokio::{
     io::AsyncWriteExt,
     sync::{broadcast::error::RecvError, mpsc},
     task::JoinSet,
+    time::Instant,
 };
 
 use crate::{args::Places, open, shutdown, terminal};
@@ -104,16 +105,24 @@ async fn answer(broker: &Broker, line: &str) -> Value {
 
 async fn send_states(broker: &Broker, output: &mpsc::Sender<Value>) {
     let mut changes = broker.changes();
-    let mut last = broker.state();
+    let (mut last, mut look) = (broker.state(), Instant::now());
     while changes.changed().await.is_ok() {
-        tokio::time::sleep(STATE_DELAY).await;
+        tokio::time::sleep_until(look.max(Instant::now() + STATE_DELAY)).await;
         changes.mark_unchanged();
+        let started = Instant::now();
         let state = broker.state();
         if state != last {
             notify(output, Notification::State(state.clone())).await;
             last = state;
         }
+        look = next_look(started);
     }
+}
+
+/// When to look at the state again after a look that began at `started`. However much is held,
+/// looking takes at most a twentieth of the broker's time.
+pub fn next_look(started: Instant) -> Instant {
+    started + (started.elapsed() * 20).clamp(STATE_DELAY, Duration::from_secs(2))
 }
 
 async fn send_events(broker: &Broker, output: &mpsc::Sender<Value>) {

@@ -5,7 +5,6 @@ use std::{
     ffi::OsString,
     pin::{Pin, pin},
     process::ExitCode,
-    time::Duration,
 };
 
 use anyhow::{Context, bail, ensure};
@@ -23,10 +22,7 @@ use super::{
     output::{self, Format},
     status,
 };
-use crate::{run::process, shutdown, terminal};
-
-/// Changes that come within this time share one look at the state.
-const REPORT_DELAY: Duration = Duration::from_millis(100);
+use crate::{control, run::process, shutdown, terminal};
 
 pub struct Session<'a> {
     broker: &'a Broker,
@@ -144,12 +140,13 @@ impl<'a> Session<'a> {
                 _ = changes.changed(), if !is_stale => is_stale = true,
                 () = tokio::time::sleep_until(next_look), if is_stale => {
                     changes.mark_unchanged();
+                    let started = Instant::now();
                     let state = self.state()?;
                     self.report(&state);
                     if is_done(&state) {
                         return Ok(None);
                     }
-                    (is_stale, next_look) = (false, Instant::now() + REPORT_DELAY);
+                    (is_stale, next_look) = (false, control::next_look(started));
                 }
                 Some(line) = lines.recv() => match self.obey(line.trim()).await {
                     Ok(true) => {}
