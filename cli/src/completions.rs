@@ -22,6 +22,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     // The generator panics if a write fails.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut crate::Cli::command(), "chatpipe", &mut script);
-    std::io::stdout().write_all(&script)?;
+    crate::terminal::print(|out| out.write_all(&script))?;
     Ok(ExitCode::SUCCESS)
 }

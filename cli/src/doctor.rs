@@ -126,11 +126,11 @@ async fn examine(args: &Args) -> Vec<Step> {
 
     let reached = backends.iter().any(|checks| checks.iter().all(|check| check.result.is_ok()));
     let named = locations.agent_host.is_some() || locations.cdp_port.is_some();
-    // A remote job or a container has a working pipe and no VS Code of its own.
+    // A remote job or a container has a pipe and no VS Code of its own.
     let elsewhere = installs.status == Status::Failed
         && !named
         && locations.user_data_dir.is_none()
-        && channel.iter().all(|step| step.status == Status::Ok);
+        && args.target.is_named();
     let mut steps = vec![installs.needed_if(!reached && !named && !elsewhere)];
     for check in backends.into_iter().flatten() {
         let needed = match check.result.as_ref().map_err(|failure| failure.kind) {

@@ -12,7 +12,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use chatpipe::{Client, ErrorKind};
+use chatpipe::{Client, ErrorKind, Receipt};
 use chatpipe_broker::text;
 use futures_util::future::join_all;
 use output::Taps;
@@ -20,8 +20,8 @@ pub use output::{unbuffered, write_all};
 use tokio::sync::watch;
 
 use crate::send::{
-    Batches, Courier, Decoder, Delivery, PATIENCE, Reading, Tail, Target, Voice, fresh_id, hide,
-    spell, warn,
+    Batches, Courier, Decoder, Delivery, Log, PATIENCE, Reading, Tail, Target, Voice, fresh_id,
+    hide, spell, warn,
 };
 
 const CLIENT: &str = "chatpipe-run";
@@ -107,23 +107,42 @@ async fn run_and_report(args: &Args) -> io::Result<ExitStatus> {
 
     let failed = !ending.as_ref().is_ok_and(ExitStatus::success);
     if let Some(courier) = courier.as_mut().filter(|_| failed || args.on == On::Always) {
-        let mut heading = heading(args, &ending, elapsed);
-        // Only now, because the command may have made what is to be attached.
-        match args.delivery.attachments() {
-            Ok(attachments) => courier.request.attached_context = attachments,
-            Err(error) => {
-                warn(&error);
-                heading = format!("{heading}\nNothing is attached: {}", error.message());
-            }
-        }
         if process::was_interrupted() {
             courier.retry_for = Duration::ZERO;
         }
         let mut log = batches.map_or_else(|| log.into_inner(), |batches| batches.rest());
-        let id = args.reading.id.clone().or_else(fresh_id);
-        voice.tell(&courier.deliver(&heading, &mut log, id).await, &mut log);
+        let outcome = report(args, courier, &heading(args, &ending, elapsed), &mut log).await;
+        voice.tell(&outcome, &mut log);
     }
     ending
+}
+
+/// Sends the report, without its attachments if they would cost it.
+async fn report(
+    args: &Args,
+    courier: &Courier,
+    heading: &str,
+    log: &mut Log,
+) -> chatpipe::Result<Receipt> {
+    use ErrorKind::{Denied, InvalidParams, TooLarge};
+    let id = args.reading.id.clone().or_else(fresh_id);
+    let mut laden = courier.clone();
+    let first = async {
+        // Only now, because the command may have made what is to be attached.
+        laden.request.attached_context = args.delivery.attachments()?;
+        laden.deliver(heading, log, id.clone()).await
+    };
+    match first.await {
+        Err(error)
+            if !args.delivery.attach.is_empty()
+                && matches!(error.kind(), Denied | InvalidParams | TooLarge) =>
+        {
+            warn(&error);
+            let heading = format!("{heading}\nNothing is attached: {}", error.message());
+            courier.deliver(&heading, log, id).await
+        }
+        outcome => outcome,
+    }
 }
 
 /// Looks for the broker. One that is there now is worth waiting for when the command has ended.

@@ -145,8 +145,7 @@ fn exit_code(kind: ErrorKind) -> u8 {
 
 /// Prints one remark on standard error, with nothing in it that a terminal would act on.
 pub fn warn(remark: impl Display) {
-    let line = format!("chatpipe: {}\n", chatpipe_broker::text::clean(&remark.to_string()));
-    let _ = io::stderr().write_all(line.as_bytes());
+    crate::terminal::note(format_args!("chatpipe: {remark}"));
 }
 
 /// A duration as people say it, such as `1h 5m 3s` or `250ms`.

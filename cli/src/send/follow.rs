@@ -73,11 +73,13 @@ impl Batches {
 
     /// Sends batches until [`end`](Self::end), and leaves the last for [`rest`](Self::rest).
     ///
-    /// It stops with an exit code at a failure that the next batch would meet too.
-    pub async fn send(&self, courier: &Courier, voice: Voice) -> Result<(), u8> {
+    /// It returns how many there were, or the exit code of a failure that the next would meet too.
+    pub async fn send(&self, courier: &Courier, voice: Voice) -> Result<usize, u8> {
         use chatpipe::ErrorKind::{Discarded, Expired, Uncertain};
+        let mut count = 0;
         while let Some(mut batch) = self.next().await {
             if !batch.is_blank() {
+                count += 1;
                 let outcome = courier.deliver("", &mut batch, fresh_id()).await;
                 let code = voice.tell(&outcome, &mut batch);
                 if outcome.is_err_and(|e| !matches!(e.kind(), Discarded | Expired | Uncertain)) {
@@ -85,7 +87,7 @@ impl Batches {
                 }
             }
         }
-        Ok(())
+        Ok(count)
     }
 
     async fn next(&self) -> Option<Log> {

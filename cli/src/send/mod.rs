@@ -134,9 +134,7 @@ fn read(
 
 async fn send_one(args: &Args, courier: &Courier, voice: Voice, mut log: Log) -> u8 {
     if log.is_blank() && args.delivery.attach.is_empty() {
-        let words = "the input is empty, so nothing was sent.";
-        voice.say(serde_json::json!({"status": "empty"}), Some(words));
-        return 0;
+        return tell_empty(voice);
     }
     let outcome = courier.deliver("", &mut log, args.reading.id.clone()).await;
     voice.tell(&outcome, &mut log)
@@ -153,30 +151,29 @@ async fn follow(args: &Args, courier: Courier, voice: Voice) -> anyhow::Result<u
     let reader = tokio::task::spawn_blocking({
         let batches = Arc::clone(&batches);
         move || {
-            let mut had_text = false;
-            let outcome = read(io::stdin(), decoder, |text| {
-                had_text = had_text || !text.trim().is_empty();
-                batches.push(text);
-            });
+            let outcome = read(io::stdin(), decoder, |text| batches.push(text));
             batches.end();
-            outcome.map(|()| had_text)
+            outcome
         }
     });
     let sent = batches.send(&courier, voice).await;
     let mut rest = batches.rest();
-    if let Err(code) = sent {
-        if let Some(Ok(path)) = (!rest.is_blank()).then(|| rest.save()) {
-            warn(format_args!("the lines after it are saved in {}", path.display()));
+    let code = match sent {
+        Ok(0) if rest.is_blank() => tell_empty(voice),
+        Ok(_) if rest.is_blank() => 0,
+        Ok(_) => voice.tell(&courier.deliver("", &mut rest, fresh_id()).await, &mut rest),
+        Err(code) => {
+            if let Some(Ok(path)) = (!rest.is_blank()).then(|| rest.save()) {
+                warn(format_args!("the lines after it are saved in {}", path.display()));
+            }
+            return Ok(code);
         }
-        return Ok(code);
-    }
-    let had_text = reader.await?;
-    let code = if !rest.is_blank() {
-        voice.tell(&courier.deliver("", &mut rest, fresh_id()).await, &mut rest)
-    } else if matches!(had_text, Ok(false)) {
-        send_one(args, &courier, voice, rest).await
-    } else {
-        0
     };
-    had_text.map(|_| code)
+    reader.await?.map(|()| code)
+}
+
+fn tell_empty(voice: Voice) -> u8 {
+    let words = "the input is empty, so nothing was sent.";
+    voice.say(serde_json::json!({"status": "empty"}), Some(words));
+    0
 }

@@ -65,6 +65,21 @@ impl Home {
         command
     }
 
+    /// Runs `chatpipe open --console --json` until it is open, and returns it with the variables
+    /// that senders need.
+    pub fn open_console(
+        &self,
+        flags: &[&str],
+        env: &[(&str, &str)],
+    ) -> (Running, [(&'static str, String); 2]) {
+        let mut open = self.chatpipe(&["open", "--console", "--json"]);
+        let open = open.args(flags).envs(env.iter().copied()).start();
+        let output = open.stdout.expect("\n");
+        let opened: Value = serde_json::from_str(output.lines().next().unwrap()).unwrap();
+        let field = |name| opened[name].as_str().unwrap_or_default().to_owned();
+        (open, [("CHATPIPE_PIPE", field("pipe")), ("CHATPIPE_TOKEN", field("token"))])
+    }
+
     /// The files in which senders have saved logs.
     pub fn saved_logs(&self) -> Vec<PathBuf> {
         let entries = std::fs::read_dir(self.state_dir().join("logs")).into_iter().flatten();
