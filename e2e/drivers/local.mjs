@@ -15,6 +15,7 @@ export class LocalDriver {
 
   /** Enables Copilot in a window, as signing in would, and waits for its agent and models. */
   async prepare(window) {
+    await window.ready();
     await until("Copilot's agent and models", () => window.page.evaluate(copilotIsReady, MODELS));
   }
 
@@ -41,18 +42,18 @@ export class LocalDriver {
 
   /** Reloads the window as its command does, which lets it save its chats first. */
   async interrupt(window = this.vscode.window) {
-    const navigated = window.page.waitForEvent("framenavigated", (frame) => frame === window.page.mainFrame());
-    await window.page.evaluate(async () => {
+    await window.ready();
+    const started = await window.page.evaluate(async () => {
       await globalThis.service("storageService").flush();
       await globalThis.service("IChatService").getHistorySessionItems();
       setTimeout(() => globalThis.service("hostService").reload());
+      return performance.timeOrigin;
     });
-    await navigated;
+    await until("the reload", () => window.page.evaluate((started) => performance.timeOrigin > started, started).catch(() => false));
   }
 
-  async resume(window = this.vscode.window) {
-    await window.ready();
-    await this.prepare(window);
+  resume(window = this.vscode.window) {
+    return this.prepare(window);
   }
 
   stop() {}
