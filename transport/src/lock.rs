@@ -6,7 +6,7 @@ use std::{
     process,
 };
 
-use crate::{name::digest, sys};
+use crate::{PipeName, name::digest, sys};
 
 /// A claim on a key among all processes of this OS user. It ends when it is dropped or its process
 /// dies, and children do not inherit it.
@@ -18,7 +18,17 @@ pub struct Lock {
 impl Lock {
     /// Claims `key` without waiting.
     pub fn acquire(key: &str) -> Result<Self, ClaimError> {
-        let path = sys::lock_dir()?.join(format!("{}.lock", digest(key)));
+        // A folded name has no lower case, so no key can be taken for one.
+        Self::on_file(&digest(&format!("key:{key}")))
+    }
+
+    /// The lock file has the same stem as the socket, so that a dead owner's can be found.
+    pub(crate) fn on_pipe(name: &PipeName) -> Result<Self, ClaimError> {
+        Self::on_file(&digest(&name.folded()))
+    }
+
+    fn on_file(stem: &str) -> Result<Self, ClaimError> {
+        let path = sys::lock_dir()?.join(format!("{stem}.lock"));
         let Some(lock_file) = sys::LockFile::try_lock(&path)? else {
             let holder = fs::read_to_string(&path).ok().filter(|holder| !holder.is_empty());
             return Err(ClaimError::Taken { holder: holder.unwrap_or("another process".into()) });

@@ -22,7 +22,7 @@ impl Listener {
     ///
     /// Outside a tokio runtime.
     pub fn bind(name: &PipeName) -> Result<Self, ClaimError> {
-        let lock = Lock::acquire(&format!("pipe:{}", name.folded()))?;
+        let lock = Lock::on_pipe(name)?;
         Ok(Self { listener: sys::Listener::bind(&name.address())?, _lock: lock })
     }
 

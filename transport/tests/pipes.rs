@@ -99,15 +99,8 @@ async fn a_crowd_gets_through_cancelled_accepts() {
     assert_eq!(seen, Vec::from_iter(0..50));
 }
 
-#[tokio::test]
-async fn a_killed_owner_is_replaced() {
-    if let Ok(name) = env::var("PIPE_TO_HOLD") {
-        let _listener = Listener::bind(&PipeName::new(&name).unwrap()).unwrap();
-        eprintln!("listening");
-        std::io::stdin().lines().next();
-        return;
-    }
-    let name = name("killed");
+/// Starts a process that listens on `name` until its input ends.
+fn start_owner(name: &PipeName) -> process::Child {
     let mut owner = Command::new(env::current_exe().unwrap())
         .args(["--exact", "a_killed_owner_is_replaced", "--nocapture"])
         .env("PIPE_TO_HOLD", name.as_str())
@@ -118,6 +111,19 @@ async fn a_killed_owner_is_replaced() {
         .unwrap();
     let mut lines = BufReader::new(owner.stderr.take().unwrap()).lines();
     assert!(lines.any(|line| line.unwrap() == "listening"));
+    owner
+}
+
+#[tokio::test]
+async fn a_killed_owner_is_replaced() {
+    if let Ok(name) = env::var("PIPE_TO_HOLD") {
+        let _listener = Listener::bind(&PipeName::new(&name).unwrap()).unwrap();
+        eprintln!("listening");
+        std::io::stdin().lines().next();
+        return;
+    }
+    let name = name("killed");
+    let mut owner = start_owner(&name);
     let Err(ClaimError::Taken { holder }) = Listener::bind(&name) else { panic!() };
     assert!(holder.starts_with(&format!("process {} ", owner.id())), "{holder}");
 
@@ -174,6 +180,20 @@ mod unix {
             assert_eq!(private_dir(scratch.path()).is_ok(), allowed);
             assert_eq!(fs::metadata(&scratch).unwrap().permissions().mode() & 0o7777, after);
         }
+    }
+
+    #[test]
+    fn the_next_owner_clears_away_what_the_dead_left_and_nothing_else() {
+        let files = |text| {
+            let socket = std::path::PathBuf::from(name(text).address().as_str());
+            [socket.with_extension("lock").exists(), socket.exists()]
+        };
+        let [mut alive, mut dead] = ["alive", "dead"].map(|text| start_owner(&name(text)));
+        dead.kill().unwrap();
+        dead.wait().unwrap();
+        start_owner(&name("next")).wait().unwrap();
+        assert_eq!(["alive", "dead", "next"].map(files), [[true; 2], [false; 2], [false; 2]]);
+        alive.wait().unwrap();
     }
 
     #[tokio::test]

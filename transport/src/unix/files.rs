@@ -69,6 +69,30 @@ fn refusal(path: &Path, reason: &str) -> io::Error {
     io::Error::new(io::ErrorKind::PermissionDenied, format!("{} {reason}", path.display()))
 }
 
+/// Removes the locks and sockets of killed processes. A generated name is never claimed again.
+pub fn sweep() -> io::Result<()> {
+    in_turn(|| {
+        for entry in fs::read_dir(runtime_dir())? {
+            let path = entry?.path();
+            if path.extension().is_some_and(|extension| extension == "lock")
+                && let Ok(Some(_abandoned)) = LockFile::take(&path)
+            {
+                let _ = fs::remove_file(path.with_extension("sock"));
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Keeps claims and sweeps apart, or a claim could mistake a sweeper for the lock's holder.
+fn in_turn<T>(action: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    let directory = File::open(runtime_dir())?;
+    directory.lock()?;
+    let outcome = action();
+    // Closing would not unlock it if another thread has forked meanwhile.
+    directory.unlock().and(outcome)
+}
+
 /// A locked file that is removed with its lock.
 #[derive(Debug)]
 pub struct LockFile {
@@ -79,6 +103,10 @@ pub struct LockFile {
 impl LockFile {
     /// `None` if somebody else holds the lock.
     pub fn try_lock(path: &Path) -> io::Result<Option<Self>> {
+        in_turn(|| Self::take(path))
+    }
+
+    fn take(path: &Path) -> io::Result<Option<Self>> {
         let mut options = File::options();
         options.write(true).create(true).mode(0o600).custom_flags(libc::O_NOFOLLOW);
         loop {

@@ -6,6 +6,7 @@ use std::{
     io,
     os::unix::net::SocketAddr,
     path::{Path, PathBuf},
+    sync::Once,
 };
 
 use interprocess::{
@@ -40,6 +41,9 @@ pub struct Listener(uds_local_socket::tokio::Listener);
 impl Listener {
     /// The caller holds the name's lock, so a socket of ours at `address` is stale.
     pub fn bind(address: &Address) -> Result<Self, ClaimError> {
+        static SWEEP: Once = Once::new();
+        // Litter does no harm, so a failure to remove it is none of ours.
+        SWEEP.call_once(|| _ = files::sweep());
         let path = Path::new(address.as_str());
         if files::own_entry(path)?.is_some() {
             std::fs::remove_file(path)?;
