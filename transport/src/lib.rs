@@ -33,6 +33,11 @@ pub fn private_dir(path: &Path) -> io::Result<()> {
     sys::private_dir(path)
 }
 
+/// Whether a process with this id runs, and this OS user may control it.
+pub fn is_own_process(process_id: u32) -> bool {
+    sys::is_own_process(process_id)
+}
+
 /// The refusal of something that may have been planted for us to find.
 fn foreign(what: impl std::fmt::Display) -> io::Error {
     io::Error::new(io::ErrorKind::PermissionDenied, format!("{what} belongs to another OS user"))

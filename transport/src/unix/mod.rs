@@ -97,6 +97,11 @@ pub fn executable_of(process_id: u32) -> Option<PathBuf> {
     (length > 0).then(|| OsStr::from_bytes(&path[..length as usize]).into())
 }
 
+pub fn is_own_process(process_id: u32) -> bool {
+    // SAFETY: signal 0 only checks, and the id is that of one process, not of a group.
+    i32::try_from(process_id).is_ok_and(|id| id > 0 && unsafe { libc::kill(id, 0) } == 0)
+}
+
 fn user_id() -> u32 {
     // SAFETY: `geteuid` takes nothing and cannot fail.
     unsafe { libc::geteuid() }

@@ -136,3 +136,7 @@ pub async fn connect(address: &Address) -> io::Result<Stream> {
 pub fn is_busy(error: &io::Error) -> bool {
     error.raw_os_error() == Some(ERROR_PIPE_BUSY.cast_signed())
 }
+
+pub fn is_own_process(process_id: u32) -> bool {
+    matches!((security::user_of(process_id), security::this_user()), (Ok(its), Ok(ours)) if its == ours)
+}
