@@ -3,6 +3,7 @@
 //! A backend has no policy. It never queues, retries or reconnects: when its connection ends it
 //! drops the sender behind [`ChatLink::states`], and the channel attaches again with back-off.
 
+mod agent_host;
 mod cdp;
 pub mod console;
 
@@ -19,7 +20,10 @@ use crate::{installs::Locations, marker::Marker};
 
 /// The backends that reach VS Code. Making them does no I/O.
 pub fn vscode(locations: &Locations) -> Vec<Arc<dyn Backend>> {
-    vec![Arc::new(cdp::Cdp::new(locations))]
+    vec![
+        Arc::new(agent_host::AgentHost::new(locations.clone())),
+        Arc::new(cdp::Cdp::new(locations)),
+    ]
 }
 
 /// One kind of chat host.
