@@ -2,6 +2,7 @@
 // the actions that the page would send, as a client of its own.
 
 import { randomUUID } from "node:crypto";
+import { globSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 
@@ -90,11 +91,27 @@ class AgentHostChat extends Chat {
 
   /** Another chat in the same session, after one turn. */
   async sibling() {
+    return (await this.#addChat()).begin();
+  }
+
+  /** Another chat in the same session, which starts as a copy of this one. */
+  async fork() {
+    const { turns } = await this.state();
+    return this.#addChat({ kind: "fork", chat: this.channel, turnId: turns.at(-1).id });
+  }
+
+  async #addChat(source) {
     const uuid = randomUUID();
     const channel = this.channel.replace("//default/", `//${uuid}/`);
-    await this.driver.client.call("createChat", this.session, { chat: channel });
     const { session, window, folder } = this;
-    return new AgentHostChat(this.driver, { uuid, session, channel, window, folder }, {}).begin();
+    await this.driver.client.call("createChat", session, { chat: channel, source });
+    return new AgentHostChat(this.driver, { uuid, session, channel, window, folder }, {});
+  }
+
+  /** Waits until the agent has written `text` to disk, where a crash cannot lose it. */
+  stored(text) {
+    const logs = path.join(this.driver.vscode.home, ".copilot/session-state/*/events.jsonl");
+    return until(`${text} on disk`, () => globSync(logs).some((log) => readFileSync(log, "utf8").includes(text)));
   }
 
   /** The host's `ChatState`. */
@@ -125,6 +142,10 @@ class AgentHostChat extends Chat {
 
   queue(text, kind = "queued") {
     return this.act({ type: "chat/pendingMessageSet", kind, id: unique("user"), message: this.#message(text) });
+  }
+
+  pendingSteer(text) {
+    return until("the steer", async () => (await this.state()).steeringMessage?.message.text.includes(text));
   }
 
   async stop() {

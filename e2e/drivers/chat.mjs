@@ -18,7 +18,9 @@ export function unique(prefix) {
  * One chat, as its user works it. A subclass sets `uuid` and `window` and provides:
  *
  * - `say(text)`: starts a turn on a chat that runs none, with the chat's agent and model.
- * - `queue(text)`: queues a message behind the running turn.
+ * - `queue(text, mode = "queued")`: queues a message behind the running turn, or steers it.
+ * - `pendingSteer(text)`: waits until VS Code holds a steer that contains `text`.
+ * - `choose({agent, model})`: picks them for the user's next turns.
  * - `stop()`: presses Stop, and waits for the turn to end.
  * - `idle()`: waits until no turn runs.
  * - `approve()`: waits for a tool to ask, and allows it once.
