@@ -6,6 +6,7 @@ use chatpipe_schema::{ErrorKind, InitializeRequest, InjectRequest, RpcError, rpc
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use serde_json::value::RawValue;
 
+use super::allowance::SHORT_LINE;
 use crate::text;
 
 /// An id is kept until its answer is written, so it must not be a way to park memory.
@@ -88,7 +89,7 @@ fn parse_frame(line: &[u8]) -> Result<Frame<'_>, RpcError> {
 }
 
 fn member<'a, T: Deserialize<'a>>(raw: Option<&'a RawValue>) -> Option<T> {
-    serde_json::from_str(raw?.get()).ok()
+    serde_json::from_str(raw.filter(|raw| raw.get().len() <= MAX_ID_BYTES)?.get()).ok()
 }
 
 fn params<T: DeserializeOwned>(raw: Option<&RawValue>) -> Result<T, RpcError> {
@@ -100,15 +101,33 @@ fn params<T: DeserializeOwned>(raw: Option<&RawValue>) -> Result<T, RpcError> {
     if !json.starts_with('{') {
         return Err(invalid("`params` is not an object"));
     }
-    // Tracking the path costs time, so it is done only to explain a failure.
-    serde_json::from_str(json).or_else(|_| {
+    let explained = |json: &str| {
         let mut input = serde_json::Deserializer::from_str(json);
         serde_path_to_error::deserialize(&mut input).map_err(|error| {
             let path = error.path().to_string();
             let field = if path == "." { "params" } else { &path };
             invalid(&format!("`{field}`: {}", error.inner()))
         })
-    })
+    };
+    if json.len() > SHORT_LINE {
+        explained(&abridged(json))?;
+    }
+    // Tracking the path costs time, so it is done only to explain a failure.
+    serde_json::from_str(json).or_else(|_| explained(json))
+}
+
+/// `json` with its long strings left out. Serde quotes a misplaced string whole, escaped to as much
+/// as six times its size, so a long line's shape is checked on this first.
+fn abridged(mut json: &str) -> String {
+    let mut short = String::new();
+    while let Some(start) = json.find('"') {
+        let mut input = serde_json::Deserializer::from_str(&json[start..]);
+        let Ok(string) = <&RawValue>::deserialize(&mut input).map(RawValue::get) else { break };
+        short.push_str(&json[..start]);
+        short.push_str(if string.len() > MAX_QUOTE_CHARS { "\"…\"" } else { string });
+        json = &json[start + string.len()..];
+    }
+    short + json
 }
 
 fn malformed(message: &str) -> RpcError {

@@ -1,0 +1,6 @@
+//! The real binary against senders that misbehave.
+
+#[cfg(target_os = "linux")]
+mod limits;
+mod rig;
+mod secrets;
