@@ -3,6 +3,7 @@
 
 #[path = "hostile/rig.rs"]
 mod rig;
+mod support;
 
 use std::{
     fs::{self, Permissions},
@@ -19,13 +20,13 @@ use std::{
 
 use chatpipe_transport::PipeName;
 use rig::{Broker, Wire, in_time};
-use tempfile::TempDir;
+use support::{CHATPIPE, Home};
 use tokio::{io::BufReader, process::Command};
 
 /// A user with a home and a copy of the binary, but no account.
 struct User {
     id: u32,
-    home: TempDir,
+    home: Home,
 }
 
 impl User {
@@ -34,9 +35,9 @@ impl User {
         // Below 65536, which is all that some containers have.
         let id = 40_000 + process::id() % 500 * 40 + COUNT.fetch_add(1, Ordering::Relaxed);
         assert!(fs::symlink_metadata(runtime_dir(id)).is_err(), "user id {id} is in use");
-        let home = tempfile::tempdir_in("/tmp").unwrap();
+        let home = Home::new();
         // Another process copies it, or a child of ours might hold it open and make it unrunnable.
-        let copied = process::Command::new("cp").arg(rig::BINARY).arg(home.path()).status();
+        let copied = process::Command::new("cp").arg(CHATPIPE).arg(home.path()).status();
         assert!(copied.unwrap().success());
         give(&home.path().join("chatpipe"), id, 0o755);
         give(home.path(), id, 0o755);
@@ -44,7 +45,8 @@ impl User {
     }
 
     fn command(&self, args: &[&str]) -> Command {
-        let mut command = rig::command(self.home.path().join("chatpipe"), self.home.path(), args);
+        let binary = self.home.path().join("chatpipe");
+        let mut command = rig::command(binary.to_str().unwrap(), &self.home, args);
         command.uid(self.id).gid(self.id);
         command
     }
@@ -105,14 +107,14 @@ fn assert_heard_nothing(listener: &UnixListener) {
 async fn another_user_cannot_send_even_with_the_token() {
     let (owner, stranger) = (User::new(), User::new());
     let open = owner.command(&["open", "--console", "--json", "--allow", "ci"]);
-    let mut broker = Broker::start(open, owner.home.path());
+    let mut broker = Broker::start(open, &owner.home);
     let chat = broker.credential().await;
 
     let complaint = stranger.fails(&["send", "--client", "ci", "theirs"], chat.variables()).await;
     assert!(complaint.contains("OS user"), "{complaint}");
     let dial = || stranger.acts(|| UnixStream::connect(&chat.pipe));
     assert_eq!(dial().unwrap_err().kind(), ErrorKind::PermissionDenied);
-    let listing = stranger.acts(|| fs::read_dir(owner.home.path().join("state")));
+    let listing = stranger.acts(|| fs::read_dir(owner.home.state_dir()));
     assert_eq!(listing.unwrap_err().kind(), ErrorKind::PermissionDenied);
 
     // With the permissions out of the way, the broker's own check still stands.
@@ -174,7 +176,8 @@ async fn another_users_socket_or_state_folder_is_refused_anywhere() {
     let listener = stranger.listens(&socket);
     // The file's owner proves nothing: what counts is who listens.
     give(&socket, owner.id, 0o777);
-    let state = owner.home.path().join("state");
+    let state = owner.home.state_dir().join("chats");
+    make_dir(&owner.home.state_dir(), &owner);
     make_dir(&state, &stranger);
 
     let variables = [("CHATPIPE_PIPE", socket.to_str().unwrap()), ("CHATPIPE_TOKEN", "secret")];

@@ -6,6 +6,7 @@ mod dist;
 mod e2e;
 mod generate;
 mod lint;
+mod other_user;
 mod platforms;
 mod shell;
 mod steps;
@@ -27,6 +28,7 @@ const CI: &[Step] = &[
     ("lint", "rustfmt, clippy and eslint", lint::run),
     ("schema", "the generated schemas and reference are fresh", generate::check),
     ("test", "cargo test", || cargo().args(["test", "--locked"]).run()),
+    ("other-user", "the tests with a second Unix user, as root", other_user::run),
     ("platforms", "the tests under Wine, clippy for macOS, actionlint", platforms::run),
     ("vscode", "install the VS Code versions that the tests use", vscode::install_all),
     ("e2e", "the tests on real VS Code", e2e::run_all),

@@ -44,6 +44,11 @@ pub fn which(program: &str) -> Option<PathBuf> {
     env::split_paths(&env::var_os("PATH")?).map(|dir| dir.join(program)).find(|path| path.is_file())
 }
 
+/// Whether xtask runs as root, and so needs no `sudo`.
+pub fn is_root() -> Result<bool> {
+    Ok(command("id").arg("-u").read()? == "0")
+}
+
 /// Ways to finish a [`Command`].
 pub trait Run {
     /// Shows the command, runs it, and fails unless it succeeds.

@@ -12,7 +12,7 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use crate::shell::{Run, command, which};
+use crate::shell::{Run, command, is_root, which};
 
 const NODE: &str = "nodejs=24.16.0";
 const RATTLER: &str = "py-rattler==0.30.0";
@@ -73,8 +73,7 @@ pub fn apt(packages: &[&str]) -> Result<()> {
 }
 
 fn apt_get() -> Result<Command> {
-    let is_root = command("id").arg("-u").read()? == "0";
-    let mut apt = command(if is_root { "env" } else { "sudo" });
+    let mut apt = command(if is_root()? { "env" } else { "sudo" });
     apt.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "-o", "DPkg::Lock::Timeout=600"]);
     Ok(apt)
 }

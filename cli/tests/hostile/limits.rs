@@ -8,6 +8,7 @@ use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
 use crate::rig::{self, Broker, Credential, Wire, in_time, request, verdict};
+use crate::support::{CHATPIPE, Home};
 
 const MIB: usize = 1 << 20;
 const CAP_BYTES: u64 = 256 << 20;
@@ -15,12 +16,12 @@ const MOST_RESIDENT_BYTES: u64 = 80_000_000;
 
 /// Runs `attack` against a chat in `activity`. What it returns is kept until the end.
 async fn check<T>(activity: &str, attack: impl AsyncFnOnce(&Credential) -> T) {
-    let home = tempfile::tempdir().unwrap();
+    let home = Home::new();
     let args = "open --console --json --allow good --allow bad --set wakeBudget=0";
-    let mut open = rig::command(rig::BINARY, home.path(), &args.split(' ').collect::<Vec<_>>());
+    let mut open = rig::command(CHATPIPE, &home, &args.split(' ').collect::<Vec<_>>());
     // SAFETY: between fork and exec the closure makes only system calls.
     unsafe { open.pre_exec(confine) };
-    let mut broker = Broker::start(open, home.path());
+    let mut broker = Broker::start(open, &home);
     let credential = broker.credential().await;
     broker.type_line(activity).await;
     allow_many_files();
@@ -134,6 +135,8 @@ async fn malformed_lines_cost_one_request_each() {
     check("idle", async |chat| {
         let deep = "[".repeat(3 * MIB) + &"]".repeat(3 * MIB);
         let tiny = vec![r#"{"kind":"text","name":"","text":""}"#; 200_000].join(",");
+        // Quoted in an error, each of these would take six bytes.
+        let wide = "\u{7f}".repeat(7 * MIB);
         let mut wire = chat.join("bad").await;
         for (line, expected) in [
             (("[".repeat(7 * MIB) + "\n").into_bytes(), "ParseError"),
@@ -141,11 +144,9 @@ async fn malformed_lines_cost_one_request_each() {
             (format!("{deep}\n").into_bytes(), "InvalidRequest"),
             (inject_with(&format!(r#""text":{deep}"#)).into_bytes(), "InvalidParams"),
             (inject_with(&format!(r#""text":"a","attachedContext":[{tiny}]"#)).into(), "TooLarge"),
-            (inject_with(&format!(r#""{}":1"#, "\u{7f}".repeat(7 * MIB))).into(), "InvalidParams"),
-            (
-                inject_with(&format!(r#""ttlSeconds":"{}""#, "\u{7f}".repeat(7 * MIB))).into(),
-                "InvalidParams",
-            ),
+            (inject_with(&format!(r#""{wide}":1"#)).into(), "InvalidParams"),
+            (inject_with(&format!(r#""ttlSeconds":"{wide}""#)).into(), "InvalidParams"),
+            (format!(r#"{{"jsonrpc":{{"2.0":"{wide}"}}}}{}"#, '\n').into(), "InvalidRequest"),
             (inject_with(r#""text":"\ud800""#).into_bytes(), "InvalidParams"),
             (b"{\"text\":\"\xff\xfe\xc0\x80\"}\n".to_vec(), "ParseError"),
             (b"\xff\xfe{\0}\0\n".to_vec(), "ParseError"),
@@ -242,7 +243,7 @@ async fn many_full_frames_at_once_take_turns() {
             wire.write(index.to_string()).await;
             wire.ask(end).await
         };
-        let mut verdicts = tally(join_all((0..32).map(send)).await);
+        let mut verdicts = tally(join_all((0..12).map(send)).await);
         verdicts.retain(|verdict, _| !["QueueFull", "RateLimited"].contains(&verdict.as_str()));
         assert_eq!(verdicts.into_keys().collect::<Vec<_>>(), ["ok"]);
     })

@@ -4,3 +4,5 @@
 mod limits;
 mod rig;
 mod secrets;
+#[path = "../support/mod.rs"]
+mod support;

@@ -1,7 +1,7 @@
 //! A running broker, and a bare connection to it.
 #![allow(dead_code, reason = "each test binary and platform uses a part")]
 
-use std::{fs::File, path::Path, process::Stdio, time::Duration};
+use std::{fs::File, process::Stdio, time::Duration};
 
 use chatpipe_transport::{Address, Stream};
 use serde_json::{Value, json};
@@ -11,24 +11,18 @@ use tokio::{
     sync::mpsc,
 };
 
-pub const BINARY: &str = env!("CARGO_BIN_EXE_chatpipe");
+use crate::support::Home;
 
 /// Fails a test that would otherwise hang.
 pub async fn in_time<T>(future: impl Future<Output = T>) -> T {
     tokio::time::timeout(Duration::from_secs(180), future).await.expect("timed out")
 }
 
-/// `binary` with everything that it may write pointed into `home`.
-pub fn command(binary: impl AsRef<Path>, home: &Path, args: &[&str]) -> Command {
-    let mut command = Command::new(binary.as_ref());
-    command.args(args).current_dir(home).stdin(Stdio::null()).kill_on_drop(true);
-    for variable in ["HOME", "TMPDIR", "TMP", "APPDATA", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR"] {
-        command.env(variable, home);
-    }
-    for variable in ["CHATPIPE_PIPE", "CHATPIPE_TOKEN", "CHATPIPE_AGENT_HOST"] {
-        command.env_remove(variable);
-    }
-    command.env("CHATPIPE_STATE_DIR", home.join("state"));
+/// `binary` with its temporary files in `home` too.
+pub fn command(binary: &str, home: &Home, args: &[&str]) -> Command {
+    let mut command = Command::from(home.command(binary, args));
+    command.envs([("TMPDIR", home.path()), ("TMP", home.path())]);
+    command.stdin(Stdio::null()).kill_on_drop(true);
     command
 }
 
@@ -39,8 +33,8 @@ pub struct Broker {
 }
 
 impl Broker {
-    pub fn start(mut command: Command, home: &Path) -> Self {
-        let stderr = File::create(home.join("stderr")).unwrap();
+    pub fn start(mut command: Command, home: &Home) -> Self {
+        let stderr = File::create(home.path().join("stderr")).unwrap();
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr);
         let mut child = command.spawn().unwrap();
         let mut stdout = BufReader::new(child.stdout.take().unwrap()).lines();

@@ -7,7 +7,8 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::rig::{self, BINARY, Broker, Credential, in_time, request};
+use crate::rig::{self, Broker, Credential, in_time, request};
+use crate::support::{CHATPIPE, Home};
 
 fn files_under(directory: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path());
@@ -15,8 +16,8 @@ fn files_under(directory: &Path) -> Vec<PathBuf> {
 }
 
 /// Everything that another program could read: files, lock files and command lines.
-fn traces(home: &Path, chat: &Credential) -> Vec<(String, Vec<u8>)> {
-    let mut paths = files_under(home);
+fn traces(home: &Home, chat: &Credential) -> Vec<(String, Vec<u8>)> {
+    let mut paths = files_under(home.path());
     if cfg!(unix) {
         paths.extend(files_under(Path::new(&chat.pipe).parent().unwrap()));
     }
@@ -30,10 +31,9 @@ fn traces(home: &Path, chat: &Credential) -> Vec<(String, Vec<u8>)> {
 
 #[tokio::test]
 async fn a_verbose_run_leaves_the_token_nowhere() {
-    let scratch = tempfile::tempdir().unwrap();
-    let home = scratch.path();
+    let home = &Home::new();
     let verbose = |args: &[&str]| {
-        let mut command = rig::command(BINARY, home, args);
+        let mut command = rig::command(CHATPIPE, home, args);
         command.env("CHATPIPE_LOG", "trace").env("RUST_BACKTRACE", "full");
         command
     };
@@ -47,7 +47,7 @@ async fn a_verbose_run_leaves_the_token_nowhere() {
     for (args, chat, succeeds) in [
         (&["send", "--client", "ci", "--wait", "delivered"][..], &first, Some(true)),
         (&["send", "--client", "unapproved", "--json", "still held"], &first, Some(true)),
-        (&["run", "--client", "ci", "--", BINARY, "--version"], &first, Some(true)),
+        (&["run", "--client", "ci", "--", CHATPIPE, "--version"], &first, Some(true)),
         (&["send", "refused"], &near_miss, Some(false)),
         (&["send", "refused"], &swapped, Some(false)),
         (&["doctor"], &first, None),
@@ -94,9 +94,9 @@ async fn a_verbose_run_leaves_the_token_nowhere() {
 
 #[tokio::test]
 async fn no_control_method_is_reachable_from_a_pipe() {
-    let home = tempfile::tempdir().unwrap();
-    let command = rig::command(BINARY, home.path(), &["broker", "--console"]);
-    let mut broker = Broker::start(command, home.path());
+    let home = &Home::new();
+    let command = rig::command(CHATPIPE, home, &["broker", "--console"]);
+    let mut broker = Broker::start(command, home);
     let mut control = async |method: &str, params: Value| {
         broker.type_line(request(method, params).trim_end()).await;
         broker.next(|line| line["id"] == 1).await["result"].take()
