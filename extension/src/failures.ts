@@ -36,7 +36,7 @@ export function report(app: App, error: unknown, retry: Task): void {
 /** What went wrong, in a sentence of ours. */
 export function headline(kind: FailureKind): string {
   const words: Record<FailureKind, string> = {
-    unreachable: l10n.t("chatpipe cannot reach this window's chats."),
+    unreachable: l10n.t("chatpipe cannot reach the chats in VS Code."),
     unsupportedHost: l10n.t("chatpipe does not work with this version of VS Code."),
     debugPortOff: l10n.t("Local chats need VS Code's debug port."),
     restartNeeded: l10n.t("Local chats can be reached once VS Code has restarted."),
@@ -54,7 +54,6 @@ export function headline(kind: FailureKind): string {
 
 /** For these the broker's hint names flags and commands. Here a button takes its place. */
 const BUTTON_IS_HINT: readonly FailureKind[] = [
-  "unreachable",
   "debugPortOff",
   "restartNeeded",
   "unknownChat",

@@ -53,7 +53,7 @@ async function chatRows(app: App, everywhere: boolean): Promise<ui.Rows<Task>> {
     rows.push({
       label: l10n.t("Start a Chat"),
       icon: "add",
-      detail: l10n.t("There are no chats here yet. A chat is listed once you have written in it."),
+      detail: l10n.t("None here yet. A chat is listed once you have written in it and VS Code has saved it."),
       value: command("workbench.action.chat.open"),
     });
   }
@@ -62,9 +62,7 @@ async function chatRows(app: App, everywhere: boolean): Promise<ui.Rows<Task>> {
     const label = l10n.t("Show Chats from Other Folders");
     rows.push({ label, icon: "folder", value: () => chooseAndOpen(app, true) });
   }
-  // Someone whose chats are all in the agent host has no reason to hear of the debug port.
-  const relevant = problems.filter(({ kind }) => kind !== "debugPortOff" || chats.length === 0);
-  return [...rows, ...relevant.map((problem) => problemRow(app, problem))];
+  return [...rows, ...problems.map((problem) => problemRow(app, problem))];
 }
 
 function problemRow(app: App, problem: Failure): ui.Row<Task> {

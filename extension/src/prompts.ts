@@ -88,7 +88,6 @@ async function choose(open: readonly Asked[]): Promise<Asked | undefined> {
     value: asked,
     label: question(asked),
     icon: "shield",
-    detail: particulars(asked).join(" "),
   }));
   const placeholder = l10n.t("Choose a request to answer");
   return ui.pick({ title: l10n.t("Waiting for Your Approval"), placeholder }, rows);

@@ -9,7 +9,10 @@ import { inert } from "./inert";
 export type Buttons<T> = Readonly<Record<string, T>>;
 export type Severity = "info" | "warning" | "error";
 
-/** A row of a picker. Its text cannot hold an icon, so it names one. */
+/**
+ * A row of a picker. Its text cannot hold an icon, so it names one. A sender's words may stand only
+ * in the label: VS Code repeats the other two in a tooltip, as Markdown.
+ */
 export interface Row<T> {
   readonly value: T;
   readonly label: string;
