@@ -33,6 +33,7 @@ impl Credential {
     /// Takes from the environment whichever half is not given.
     pub fn new(pipe: Option<String>, token: Option<Token>) -> Result<Self> {
         let pipe = match pipe {
+            Some(pipe) if pipe.is_empty() => return Err(no_credential("no pipe is given".into())),
             Some(pipe) => pipe,
             None => variable(PIPE_ENV)?
                 .filter(|pipe| !pipe.is_empty())
