@@ -35,7 +35,7 @@ impl Platform {
         }
     }
 
-    fn triple(self) -> &'static str {
+    pub fn triple(self) -> &'static str {
         match self {
             Self::Linux => "x86_64-unknown-linux-gnu",
             Self::Windows => "x86_64-pc-windows-gnu",

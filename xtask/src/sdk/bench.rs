@@ -1,0 +1,67 @@
+//! Builds the programs in `bench/sdk/` in release.
+
+use std::{env, path::Path, process::Command};
+
+use anyhow::Result;
+
+use super::{c, dotnet, fresh_dir, python, uniffi};
+use crate::{
+    cross::Platform,
+    shell::{Run, cargo, command, root, target_dir},
+};
+
+/// Each language's program, Rust first. Given a count as its last argument, it sends that many
+/// messages to the chat in its environment and prints each call's nanoseconds on a line.
+pub fn programs() -> Result<Vec<(&'static str, Command)>> {
+    let source = root().join("bench/sdk");
+    let out = fresh_dir("bench")?;
+    let built = c::build_here("release")?;
+
+    let example = ["--package=chatpipe-ffi", "--example=per-call"];
+    cargo().args(["build", "--locked", "--release"]).args(example).run()?;
+    let rust = command(target_dir().join("release/examples/per-call"));
+
+    let mut python = command(release_python()?);
+    python.arg(source.join("per_call.py"));
+
+    let mut gcc = command("cc");
+    gcc.args(["-O2", "-Isdk-ffi/include"]).arg(source.join("per_call.c"));
+    gcc.arg(built.join(c::shared_library(Platform::Linux)));
+    gcc.arg(format!("-Wl,-rpath,{}", built.display())).arg("-o").arg(out.join("c")).run()?;
+
+    Ok(vec![
+        ("Rust", rust),
+        ("Python", python),
+        ("C", command(out.join("c"))),
+        ("C#", csharp(&source, &built, &out)?),
+        ("Kotlin", kotlin(&source, &built, &out)?),
+    ])
+}
+
+/// An interpreter with nothing installed but the release wheel.
+pub fn release_python() -> Result<std::path::PathBuf> {
+    Ok(python::install_into("python-release", &["pip"], "release")?.join("bin/python"))
+}
+
+fn csharp(source: &Path, built: &Path, out: &Path) -> Result<Command> {
+    let feed = dotnet::build("dotnet-bench", &[(Platform::Linux, built.to_owned())])?.feed;
+    let mut build = dotnet::dotnet()?;
+    build.args(["build", "--configuration=Release"]).arg(source.join("PerCall.csproj"));
+    build.arg("--source").arg(feed).arg("--artifacts-path").arg(out).run()?;
+    let mut program = dotnet::dotnet()?;
+    program.arg(out.join("bin/PerCall/release/PerCall.dll"));
+    Ok(program)
+}
+
+fn kotlin(source: &Path, built: &Path, out: &Path) -> Result<Command> {
+    uniffi::generate(out)?;
+    let classes = out.join("classes");
+    let class_path = env::join_paths(uniffi::jars()?.iter().chain([&classes]))?;
+    let mut kotlinc = command("kotlinc");
+    uniffi::provide(&mut kotlinc)?.args(["-nowarn", "-cp"]).arg(&class_path);
+    kotlinc.arg(out.join("kotlin")).arg(source.join("PerCall.kt")).arg("-d").arg(&classes).run()?;
+    let mut java = command("java");
+    uniffi::provide(&mut java)?.arg(format!("-Djna.library.path={}", built.display()));
+    java.arg("-cp").arg(class_path).arg("PerCallKt");
+    Ok(java)
+}
