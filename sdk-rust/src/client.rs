@@ -204,6 +204,7 @@ impl Client {
         };
         let limit = self.patience.timeout.unwrap_or(default);
         timeout(limit.saturating_sub(since.elapsed()), call.answer()).await.unwrap_or_else(|_| {
+            call.retire_connection();
             Err(Error::unanswered(ErrorKind::TimedOut, format!("{missing} within {limit:?}")))
         })
     }

@@ -33,6 +33,8 @@ struct State {
     outgoing: VecDeque<u8>,
     bytes_written: u64,
     write_failed: bool,
+    /// Whether new calls should go elsewhere. Those already here may still be answered.
+    retired: bool,
     /// The start of a line whose end has not come yet.
     incoming: Vec<u8>,
     last_id: u64,
@@ -50,6 +52,7 @@ impl Connection {
             outgoing: VecDeque::new(),
             bytes_written: 0,
             write_failed: false,
+            retired: false,
             incoming: Vec::new(),
             last_id: 0,
             answers: BTreeMap::new(),
@@ -74,14 +77,14 @@ impl Connection {
         })
     }
 
-    /// Whether the stream is still open, as far as the event loop has noticed.
+    /// Whether the stream is still fit for new calls, as far as the event loop has noticed.
     pub fn is_open(&self) -> bool {
         self.with(|state| {
             // Reading here would take the stream's wake-up away from a waiting call.
             if state.waiting.is_empty() {
                 state.read(&mut Context::from_waker(Waker::noop()));
             }
-            state.stream.is_ok() && !state.write_failed
+            state.stream.is_ok() && !state.write_failed && !state.retired
         })
     }
 
@@ -110,6 +113,12 @@ impl Call {
         };
         let result = std::future::poll_fn(poll).await?;
         serde_json::from_str(result.get()).map_err(|_| Error::protocol())
+    }
+
+    /// Has later calls connect anew: a forwarded socket whose tunnel has died
+    /// stays open and silent for hours.
+    pub fn retire_connection(&self) {
+        self.connection.with(|state| state.retired = true);
     }
 
     /// Whether the stream ended before the broker could have had this request.

@@ -224,15 +224,20 @@ async fn the_rest_of_a_cancelled_message_never_leaves() {
 }
 
 #[tokio::test]
-async fn silence_times_out_and_a_late_answer_does_no_harm() {
+async fn after_a_timeout_new_calls_dial_again_and_old_ones_wait_on() {
     let (listener, client) = start();
     let hasty = client.with_timeout(Duration::from_millis(20));
     let (_, mut peer) = tokio::join!(client.connect(), Peer::greet(&listener));
+    let patient = send(&client, "patient");
+    let waiting = peer.read().await;
     assert_eq!(kind_of(send(&hasty, "late")).await, ErrorKind::TimedOut);
     let call = send(&client, "next");
-    peer.serve("late").await;
-    peer.serve("next").await;
+    let mut fresh = Peer::greet(&listener).await;
+    fresh.serve("next").await;
     assert_eq!(call.await.unwrap().unwrap().id, "next");
+    peer.serve("late").await;
+    peer.answer(&waiting).await;
+    assert_eq!(patient.await.unwrap().unwrap().id, "patient");
 
     let (_mute, client) = start();
     let error = client.with_timeout(Duration::from_millis(20)).connect().await.unwrap_err();
