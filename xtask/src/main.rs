@@ -2,6 +2,7 @@
 
 mod cli_dist;
 mod cross;
+mod dependencies;
 mod dist;
 mod e2e;
 mod generate;
@@ -27,6 +28,7 @@ use crate::{
 /// What `cargo xtask ci` runs, in this order. `cargo xtask NAME` runs one.
 const CI: &[Step] = &[
     ("lint", "rustfmt, clippy and eslint", lint::run),
+    ("dependencies", "licences, duplicates and unused crates", dependencies::run),
     ("schema", "the generated schemas and reference are fresh", generate::check),
     ("test", "cargo test", || cargo().args(["test", "--locked"]).run()),
     ("other-user", "the tests with a second Unix user, as root", other_user::run),
