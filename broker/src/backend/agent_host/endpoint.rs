@@ -172,3 +172,25 @@ fn read_entry(file: &Path, user_data_dir: &Path) -> Option<Endpoint> {
     let home = Home::Registry { user_data_dir: user_data_dir.to_owned(), standalone };
     Some(Endpoint { home, place, token: Some(entry.connection_token) })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_addresses_on_this_machine_are_taken() {
+        for (text, expected) in [
+            ("ws://127.0.0.1:81/?tkn=a%20b", Some(("127.0.0.1:81", Some("a b")))),
+            ("ws://LOCALHOST:81", Some(("127.0.0.1:81", None))),
+            ("ws://[::]:81?tkn=", Some(("[::1]:81", None))),
+            ("ws://192.0.2.1:81", None),
+            ("ws://localhost.invalid:81", None),
+            ("http://127.0.0.1:81", None),
+        ] {
+            let endpoint = parse_named(text);
+            let seen =
+                endpoint.as_ref().map(|it| (it.to_string(), it.token.as_ref().map(Token::expose)));
+            assert_eq!(seen, expected.map(|(place, token)| (place.to_owned(), token)), "{text}");
+        }
+    }
+}

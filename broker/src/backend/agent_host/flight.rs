@@ -219,3 +219,43 @@ impl Flight {
 fn is_stopped_with_a_queue(turns: &Turns) -> bool {
     turns.active.is_none() && turns.ending == Ending::Stopped && turns.others_wait()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::backend::agent_host::{choices::Memory, mirror::Snapshots, protocol::Root};
+
+    /// What a flight does on a chat where nothing happens, once its deadline comes.
+    fn step_after_silence(field: &str, pending: impl Fn(Value) -> Value) -> Step {
+        let marker = Marker::random();
+        let text = format!("[x]\nchatpipe turn {marker}");
+        let message = json!({ "text": text, "origin": { "kind": "systemNotification" } });
+        let waiting = pending(json!({ "id": "ours", "message": message }));
+        let chat = json!({ "status": 1, "turns": [], field: waiting }).to_string();
+        let snapshots = Snapshots {
+            root: (Root { agents: Vec::new(), config: Default::default() }, 0),
+            session: Default::default(),
+            chat: (serde_json::from_str(&chat).unwrap(), 0),
+        };
+        let mirror = Mirror::new(String::new(), Memory::default(), snapshots);
+        let mut flight = Flight::new(marker, Some(1));
+        assert!(matches!(flight.poll(&mirror, Instant::now()), Step::Wait));
+        flight.poll(&mirror, flight.deadline.expect("the wait ends"))
+    }
+
+    #[test]
+    fn a_host_that_never_echoes_is_hung_up_on() {
+        assert!(matches!(step_after_silence("draft", |_| Value::Null), Step::HangUp));
+    }
+
+    #[test]
+    fn a_message_that_an_idle_chat_never_starts_is_withdrawn() {
+        let queued = step_after_silence("queuedMessages", |waiting| json!([waiting]));
+        for step in [queued, step_after_silence("steeringMessage", |waiting| waiting)] {
+            let Step::Dispatch(action) = step else { panic!("nothing is dispatched") };
+            assert!(matches!(*action, StateAction::ChatPendingMessageRemoved(_)));
+        }
+    }
+}
