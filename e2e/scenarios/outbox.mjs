@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 
 import { unique } from "../drivers/chat.mjs";
 import { MODELS, until } from "../harness/index.mjs";
@@ -193,6 +194,8 @@ function steeringScenarios(world) {
     await channel.holds("busy");
     await channel.inject({ text, mode: "steering" });
     await chat.pendingSteer(text);
+    // On the agent host, only a steer's age shows that Stop really discarded it.
+    if (world.driver.kind === "agentHost") await sleep(6000);
     await chat.stop();
     work.release();
     await channel.until("the steer to come back", ({ held }) => held[0]?.hold === "stopped");
@@ -221,7 +224,7 @@ function standingScenarios(world) {
     await chat.turn();
     await chat.rollBack();
     const text = await sendHeld(world, channel, "rewound");
-    await channel.control("deliverNow");
+    await channel.control("pause", { paused: false });
     await arrivesOnce(world, channel, text);
   });
 

@@ -33,6 +33,10 @@ use crate::{
 /// How long a message may wait on a chat that runs nothing. A sound host starts it at once.
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// Stop discards only a steer that has reached the agent. One that is still on its way there is
+/// reported as removed too, yet rides along with the next turn. The way takes tens of milliseconds.
+const STEER_TRANSIT: Duration = Duration::from_secs(2);
+
 pub const UNSIGNED: &str = "this VS Code would show it as the user's own message";
 
 /// The action that offers `turn` to the chat.
@@ -98,6 +102,8 @@ pub struct Flight {
     pub echo_unsigned: bool,
     withdrawn: bool,
     cancelled: bool,
+    /// When it was first seen in the steering slot.
+    steering_since: Option<Instant>,
     /// When the present wait began, if it is one that must end.
     waiting_since: Option<Instant>,
     /// When to poll again if no event comes first.
@@ -122,6 +128,7 @@ impl Flight {
             echo_unsigned: false,
             withdrawn: false,
             cancelled: false,
+            steering_since: None,
             waiting_since: None,
             deadline: None,
         }
@@ -169,7 +176,10 @@ impl Flight {
             Stage::Pending(slot, id) => {
                 let must_leave = match slot {
                     _ if ours.unsigned => true,
-                    Slot::Steering if turns.active.is_some() => return self.wait(),
+                    Slot::Steering if turns.active.is_some() => {
+                        self.steering_since.get_or_insert(now);
+                        return self.wait();
+                    }
                     Slot::Steering => false,
                     // Left behind other work, it would run whatever had become of the chat by then.
                     Slot::Queued => {
@@ -184,6 +194,12 @@ impl Flight {
                     Step::Wait
                 }
             }
+            Stage::DroppedByStop
+                if self.steering_since.is_some_and(|since| now >= since + STEER_TRANSIT) =>
+            {
+                Step::Done(Outcome::NotSent("the user stopped the turn".to_owned()))
+            }
+            Stage::DroppedByStop => uncertain("the user stopped the turn just as it was joining"),
             Stage::Unseen if turns.active.is_some() => self.wait(),
             Stage::Unseen if self.withdrawn || self.has_waited(START_TIMEOUT, now) => {
                 uncertain("VS Code took it, but started no turn for it")
@@ -221,41 +237,4 @@ fn is_stopped_with_a_queue(turns: &Turns) -> bool {
 }
 
 #[cfg(test)]
-mod tests {
-    use serde_json::{Value, json};
-
-    use super::*;
-    use crate::backend::agent_host::{choices::Memory, mirror::Snapshots, protocol::Root};
-
-    /// What a flight does on a chat where nothing happens, once its deadline comes.
-    fn step_after_silence(field: &str, pending: impl Fn(Value) -> Value) -> Step {
-        let marker = Marker::random();
-        let text = format!("[x]\nchatpipe turn {marker}");
-        let message = json!({ "text": text, "origin": { "kind": "systemNotification" } });
-        let waiting = pending(json!({ "id": "ours", "message": message }));
-        let chat = json!({ "status": 1, "turns": [], field: waiting }).to_string();
-        let snapshots = Snapshots {
-            root: (Root { agents: Vec::new(), config: Default::default() }, 0),
-            session: Default::default(),
-            chat: (serde_json::from_str(&chat).unwrap(), 0),
-        };
-        let mirror = Mirror::new(String::new(), Memory::default(), snapshots);
-        let mut flight = Flight::new(marker, Some(1));
-        assert!(matches!(flight.poll(&mirror, Instant::now()), Step::Wait));
-        flight.poll(&mirror, flight.deadline.expect("the wait ends"))
-    }
-
-    #[test]
-    fn a_host_that_never_echoes_is_hung_up_on() {
-        assert!(matches!(step_after_silence("draft", |_| Value::Null), Step::HangUp));
-    }
-
-    #[test]
-    fn a_message_that_an_idle_chat_never_starts_is_withdrawn() {
-        let queued = step_after_silence("queuedMessages", |waiting| json!([waiting]));
-        for step in [queued, step_after_silence("steeringMessage", |waiting| waiting)] {
-            let Step::Dispatch(action) = step else { panic!("nothing is dispatched") };
-            assert!(matches!(*action, StateAction::ChatPendingMessageRemoved(_)));
-        }
-    }
-}
+mod tests;

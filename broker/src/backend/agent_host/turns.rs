@@ -58,6 +58,8 @@ pub enum Stage {
     Pending(Slot, String),
     /// It has left its slot, but the agent may still have it.
     Unseen,
+    /// The host removed the steer because the user stopped the turn that it was to join.
+    DroppedByStop,
     /// It is the running turn or part of it, and the model has said nothing since.
     Running {
         turn: String,
@@ -125,16 +127,17 @@ impl Turns {
 
     pub fn remove_pending(&mut self, id: &str, by_host: bool) {
         let Some((slot, Waiting { marker, .. })) = self.take_pending(id) else { return };
-        let not_sent = |why: &str| Stage::Settled(Outcome::NotSent(why.to_owned()));
         let stage = match (slot, by_host, &self.active) {
-            (Slot::Queued, false, _) => not_sent("the chat was no longer free"),
+            (Slot::Queued, false, _) => {
+                Stage::Settled(Outcome::NotSent("the chat was no longer free".to_owned()))
+            }
             (Slot::Steering, true, Some(turn)) if !self.steers_start_turns => {
                 Stage::Running { turn: turn.clone(), model_called: false }
             }
             (Slot::Steering, true, None)
                 if self.steers_start_turns && self.ending == Ending::Stopped =>
             {
-                not_sent("the user stopped the turn that it was to join")
+                Stage::DroppedByStop
             }
             _ => Stage::Unseen,
         };
