@@ -144,6 +144,15 @@ class LocalChat extends Chat {
     );
   }
 
+  /** chatpipe keeps its steer out of VS Code's queue, so all that shows is the request to yield. */
+  pendingSteer() {
+    return until("the steer to wait in the window", () => this.isAskedToYield());
+  }
+
+  isAskedToYield() {
+    return this.inPage(({ resource, service }) => service("IChatService")._pendingRequests.get(resource).yieldRequested.get());
+  }
+
   async stop() {
     await this.inView(({ widget, service }) => service("commandService").executeCommand("workbench.action.chat.cancel", { widget }));
     await this.idle();

@@ -17,7 +17,7 @@ class ChatLink {
     this.userTurns = this.model.getRequests().filter((request) => !request.isSystemInitiated).length;
     this.rollbacks = 0;
     this.rolledBack = isRolledBack(this.model);
-    /** Whether the agent and the models have had their chance to register. */
+    /** Whether the extensions have had their chance to register agents and tools. */
     this.activated = false;
     this.shuttingDown = false;
     this.deleted = false;
@@ -74,7 +74,7 @@ class ChatLink {
   }
 
   activate() {
-    this.activating ??= activate(this.workbench).finally(() => {
+    this.activating ??= activate(this).finally(() => {
       this.activating = undefined;
       this.activated = true;
       this.schedule();

@@ -6,12 +6,16 @@
 /* global keptInWindow, PANEL */
 /* exported activate, isReady, turnOptions */
 
-/** Starts Copilot and has every provider list its models, as showing a chat would. */
-async function activate({ chat, extensions, languageModels }) {
-  await extensions.whenInstalledExtensionsRegistered();
-  // Either may fail, as when Copilot is disabled. The chat then stays not ready.
-  await chat.activateDefaultAgent(PANEL).catch(() => {});
-  await languageModels.selectLanguageModels({}).catch(() => {});
+/** Starts Copilot and, if the chat's model is not known yet, has the providers list theirs. */
+async function activate(link) {
+  const { workbench, model } = link;
+  // This fails while Copilot is disabled. The chat then stays not ready.
+  await workbench.chat.activateDefaultAgent(PANEL).catch(() => {});
+  const { languageModels } = workbench;
+  if (languageModels.lookupLanguageModel(model.inputModel.state.get()?.selectedModel?.identifier)) return;
+  // Not awaited: another provider may be slow, and the link hears of each model that arrives.
+  const listed = () => (workbench.listingModels = undefined);
+  workbench.listingModels ??= languageModels.selectLanguageModels({}).then(listed, listed);
 }
 
 /** Whether a turn started now would reach the user's agent and model. */
@@ -41,8 +45,12 @@ function turnOptions(link) {
 
 function choices({ model, modes }, widget, watch) {
   const stored = watch(model.inputModel.state);
-  if (widget) return { mode: watch(widget.input.currentModeObs), modelId: widget.input.currentLanguageModel };
-  return { mode: stored && modes.findModeById(stored.mode.id), modelId: stored?.selectedModel?.identifier, stored };
+  const modelId = stored?.selectedModel?.identifier;
+  if (!widget) return { mode: stored && modes.findModeById(stored.mode.id), modelId, stored };
+  // After a reload the pickers show defaults until the chat's own agent and model have registered.
+  const shown = { mode: watch(widget.input.currentModeObs), modelId: widget.input.currentLanguageModel };
+  const restoring = stored && (stored.mode.id !== shown.mode.id || (modelId && modelId !== shown.modelId));
+  return restoring ? {} : shown;
 }
 
 function shownOptions(widget) {

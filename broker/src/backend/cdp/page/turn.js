@@ -68,6 +68,7 @@ async function send(link, turn) {
     const options = { ...settings.options, noCommandDetection: true, isSystemInitiated: true, systemInitiatedLabel: turn.row };
     // VS Code may wait for other things before it parses, but starts the turn straight after.
     const parse = () => {
+      if (link.closed) throw CHANGED;
       const { state } = link.refresh();
       const free = state.activity === "free" || state.activity === judged.activity;
       if (!free || state.userQueue || state.standing !== "active" || state.autoApprove > judged.autoApprove) throw CHANGED;
