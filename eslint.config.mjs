@@ -11,6 +11,6 @@ export default [
     rules: { eqeqeq: ["error", "smart"], "no-var": "error", "prefer-const": "error" },
   },
   // These run inside the workbench, or hand it functions to run.
-  { files: ["broker/**", "e2e/**"], languageOptions: { globals: globals.browser } },
+  { files: ["bench/**", "broker/**", "e2e/**"], languageOptions: { globals: globals.browser } },
   { files: ["broker/**"], languageOptions: { sourceType: "script" } },
 ];

@@ -1,5 +1,6 @@
 //! `cargo xtask`: sets up, checks and packages chatpipe. The three tables here list all it does.
 
+mod bench;
 mod cli_dist;
 mod cross;
 mod dependencies;
@@ -47,6 +48,7 @@ type Task = (&'static str, &'static str, fn(&[String]) -> Result<()>);
 const TASKS: &[Task] = &[
     ("ci", "[STEP...]  run every check, or the named ones", |names| steps::run(CI, names)),
     ("dist", "[PART...]  build the release files into dist/", |names| dist::run(DIST, names)),
+    ("bench", "[GROUP...]  measure chatpipe beside its baselines", bench::run),
     ("e2e", "[--vscode VERSION] [--only PATTERN] [FILE...]  test on real VS Code", e2e::command),
     ("generate", " write the JSON Schemas and the wire reference", generate::run),
 ];

@@ -1,6 +1,10 @@
 //! Builds the programs in `bench/sdk/` in release.
 
-use std::{env, path::Path, process::Command};
+use std::{
+    env, iter,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use anyhow::Result;
 
@@ -12,7 +16,7 @@ use crate::{
 
 /// Each language's program, Rust first. Given a count as its last argument, it sends that many
 /// messages to the chat in its environment and prints each call's nanoseconds on a line.
-pub fn programs() -> Result<Vec<(&'static str, Command)>> {
+pub fn programs() -> Result<Vec<(&'static str, Vec<String>)>> {
     let source = root().join("bench/sdk");
     let out = fresh_dir("bench")?;
     let built = c::build_here("release")?;
@@ -29,17 +33,28 @@ pub fn programs() -> Result<Vec<(&'static str, Command)>> {
     gcc.arg(built.join(c::shared_library(Platform::Linux)));
     gcc.arg(format!("-Wl,-rpath,{}", built.display())).arg("-o").arg(out.join("c")).run()?;
 
-    Ok(vec![
+    let programs = [
         ("Rust", rust),
         ("Python", python),
         ("C", command(out.join("c"))),
         ("C#", csharp(&source, &built, &out)?),
         ("Kotlin", kotlin(&source, &built, &out)?),
-    ])
+    ];
+    Ok(programs.iter().map(|(language, program)| (*language, words(program))).collect())
+}
+
+/// The command line, behind an `env` that sets its variables.
+fn words(program: &Command) -> Vec<String> {
+    let variables = program.get_envs().filter_map(|(name, value)| Some((name, value?)));
+    let variables =
+        variables.map(|(name, value)| format!("{}={}", name.display(), value.display()));
+    let line = iter::once(program.get_program()).chain(program.get_args());
+    let line = line.map(|word| word.display().to_string());
+    iter::once("env".to_owned()).chain(variables).chain(line).collect()
 }
 
 /// An interpreter with nothing installed but the release wheel.
-pub fn release_python() -> Result<std::path::PathBuf> {
+pub fn release_python() -> Result<PathBuf> {
     Ok(python::install_into("python-release", &["pip"], "release")?.join("bin/python"))
 }
 
