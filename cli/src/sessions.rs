@@ -19,8 +19,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let backends = backend::vscode(&args.places.locations());
-    let count = backends.len();
-    let chats = list(&Broker::new(&args.places.state_dir()?, backends), count).await?;
+    let chats = list(&Broker::new(&args.places.state_dir()?, backends)).await?;
     if chats.is_empty() && !args.json {
         terminal::note("VS Code has no chats yet. Start one, and send it a message.");
     }
@@ -33,14 +32,13 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// The chats of a broker that has `backends` backends. It fails if none of them can list any.
-pub async fn list(broker: &Broker, backends: usize) -> anyhow::Result<Vec<ChatInfo>> {
+/// The chats. It fails if there are none, and some host could not be asked.
+pub async fn list(broker: &Broker) -> anyhow::Result<Vec<ChatInfo>> {
     let ChatList { chats, mut problems } = broker.list_chats().await;
-    let nothing_answered = problems.len() == backends;
     // A VS Code that is there and unusable is news. One kind of chat being absent is not.
     let is_news = |kind| !matches!(kind, FailureKind::Unreachable | FailureKind::DebugPortOff);
     problems.sort_by_key(|problem| !is_news(problem.kind));
-    if nothing_answered {
+    if chats.is_empty() && !problems.is_empty() {
         let causes: Vec<_> = problems.iter().map(|problem| format!("\n  - {problem}")).collect();
         bail!("found no VS Code chats:{}", causes.concat());
     }

@@ -30,11 +30,10 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         Some(console) => vec![Arc::new(console.clone()) as Arc<dyn Backend>],
         None => backend::vscode(&args.places.locations()),
     };
-    let backend_count = backends.len();
     let broker = Broker::new(&state_dir, backends);
     options.chat = match &console {
         Some(console) => console.id().clone(),
-        None => choose(&broker, backend_count, args.chat.as_deref()).await?,
+        None => choose(&broker, args.chat.as_deref()).await?,
     };
 
     let session = Session::new(&broker, options.chat.clone(), console, format);
@@ -61,11 +60,11 @@ where
 }
 
 /// The chat that `wanted` names, wholly or by a part of its id, or else the one the user picks.
-async fn choose(broker: &Broker, backends: usize, wanted: Option<&str>) -> anyhow::Result<ChatId> {
+async fn choose(broker: &Broker, wanted: Option<&str>) -> anyhow::Result<ChatId> {
     if let Some(id) = wanted.map(|id| ChatId(id.to_owned())).filter(|id| broker.is_chat_id(id)) {
         return Ok(id);
     }
-    let mut chats = sessions::list(broker, backends).await?;
+    let mut chats = sessions::list(broker).await?;
     if let Some(wanted) = wanted {
         // A few digits could match some other chat by chance.
         chats.retain(|chat| wanted.len() >= 8 && chat.id.0.contains(wanted));

@@ -71,7 +71,13 @@ impl Backend for AgentHost {
     }
 
     async fn list(&self) -> Result<Vec<ChatInfo>, Failure> {
-        let endpoints = endpoint::find(&self.locations)?;
+        let endpoints = match endpoint::find(&self.locations) {
+            // Whoever names a debug port and no host is after Local chats.
+            Err(_) if self.locations.cdp_port.is_some() && self.locations.agent_host.is_none() => {
+                return Ok(Vec::new());
+            }
+            found => found?,
+        };
         let mut lists = join_all(endpoints.iter().map(|endpoint| async {
             listing::chats(&mut Connection::open(endpoint).await?).await
         }))

@@ -88,7 +88,9 @@ impl Backend for Cdp {
             // Those who use no Local chats have no port, and are not to be told about one.
             let named = closed.into_iter().filter(|(port, _)| port.argv_json.is_none());
             troubles.extend(named.map(|(_, failure)| failure));
-            if self.locations.cdp_port.is_none() && self.locations.installs().is_empty() {
+            let nothing_named =
+                self.locations.cdp_port.is_none() && self.locations.agent_host.is_none();
+            if nothing_named && self.locations.installs().is_empty() {
                 troubles.push(ports::no_vs_code());
             }
             return troubles.into_iter().next().map_or(Ok(Vec::new()), Err);
