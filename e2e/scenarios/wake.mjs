@@ -30,6 +30,7 @@ export function wakeScenarios(world) {
     assert.match(latest, /\[CI notification: build failed\]\n.*"e2e".*not from the user/);
     assert.deepEqual(await chat.window.row("CI: build failed"), { system: true, text: "CI: build failed", links: 0 });
     assert.equal((await chat.window.row(chat.tag)).system, false);
+    await chat.window.page.locator(".interactive-response", { hasText: "Noted." }).nth(1).waitFor();
     await chat.idle();
     await chat.window.screenshot(`row-${driver.kind}-${vscode.version}`);
   });
