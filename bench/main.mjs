@@ -18,5 +18,6 @@ try {
   process.exitCode = 1;
 }
 console.log(`### ${group.title}\n\n${table}\n`);
+console.error(`${process.argv[2]} took ${Math.round(process.uptime())} s`);
 // On exit, the harness ends every process that the group started.
 process.stdout.write("", () => process.exit());

@@ -75,7 +75,7 @@ export class AgentHost extends Host {
 
   async grow(chat, turns) {
     const texts = Array.from({ length: turns }, () => unique("turn"));
-    for (const text of texts) await chat.queue(text);
+    for (const text of texts) await this.bareCall(chat, text);
     for (const text of texts) await this.model.received(text);
     await chat.idle();
   }
