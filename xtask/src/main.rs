@@ -33,7 +33,7 @@ const CI: &[Step] = &[
     ("schema", "the generated schemas and reference are fresh", generate::check),
     ("test", "cargo test", || cargo().args(["test", "--locked"]).run()),
     ("other-user", "the tests with a second Unix user, as root", other_user::run),
-    ("platforms", "the tests under Wine, clippy for macOS, actionlint", platforms::run),
+    ("platforms", "the tests under Wine, clippy for Windows and macOS, actionlint", platforms::run),
     ("python", "ruff, mypy and the tests of the installed wheel", sdk::test_python),
     ("vscode", "install the VS Code versions that the tests use", vscode::install_all),
     ("e2e", "the tests on real VS Code", e2e::run_all),

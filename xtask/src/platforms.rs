@@ -1,5 +1,7 @@
 //! Checks Windows and macOS as far as Linux can, and the workflow that checks them for real.
 
+use std::process::Command;
+
 use anyhow::Result;
 
 use crate::{
@@ -12,7 +14,7 @@ use crate::{
 const UNDER_WINE: [&str; 3] = ["chatpipe-transport", "chatpipe", "chatpipe-cli"];
 
 pub fn run() -> Result<()> {
-    [workflow(), macos(), windows()].into_iter().collect()
+    [workflow(), macos_clippy(), windows_clippy(), windows_tests()].into_iter().collect()
 }
 
 fn workflow() -> Result<()> {
@@ -20,14 +22,22 @@ fn workflow() -> Result<()> {
     command(actionlint).arg(".github/workflows/ci.yml").run()
 }
 
-fn macos() -> Result<()> {
-    let mut clippy = Platform::MacOs.cargo("clippy")?;
+fn macos_clippy() -> Result<()> {
+    lint(&mut Platform::MacOs.cargo("clippy")?)
+}
+
+fn windows_clippy() -> Result<()> {
+    let mut clippy = Platform::Windows.cargo("clippy")?;
+    lint(clippy.arg("--test=real_windows"))
+}
+
+fn lint(clippy: &mut Command) -> Result<()> {
     // Nothing is linked, so SQLite need not be compiled.
     clippy.env("LIBSQLITE3_SYS_USE_PKG_CONFIG", "1");
     clippy.args(["--all-targets", "--", "--deny=warnings"]).run()
 }
 
-fn windows() -> Result<()> {
+fn windows_tests() -> Result<()> {
     let mut test = Platform::Windows.cargo("test")?;
     test.args(UNDER_WINE.map(|name| format!("--package={name}")));
     wine::run(test.args(["--tests", "--no-fail-fast"]))
