@@ -37,7 +37,8 @@ async fn kind_of(call: JoinHandle<Result<Receipt>>) -> ErrorKind {
 
 impl Peer {
     async fn accept(listener: &Listener) -> Self {
-        Self(BufReader::new(listener.accept().await.unwrap().0))
+        let accepted = tokio::time::timeout(MINUTE * 2, listener.accept()).await;
+        Self(BufReader::new(accepted.expect("the client does not dial").unwrap().0))
     }
 
     async fn greet(listener: &Listener) -> Self {
@@ -140,6 +141,8 @@ async fn concurrent_calls_leave_in_order_and_get_their_own_answers() {
     }
 }
 
+/// On Windows a dropped end closes a moment later, so this script would race with the client.
+#[cfg(unix)]
 #[tokio::test]
 async fn an_evicted_connection_is_replaced_before_sending() {
     let (listener, client) = start();
