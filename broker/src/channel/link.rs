@@ -76,8 +76,7 @@ async fn follow(channel: &Arc<Channel>, link: ChatLink) -> Result<(), Deleted> {
     let mut work: Option<BoxFuture<'_, Outcome>> = None;
     let mut outcome = None;
     states.mark_changed();
-    loop {
-        let Ok(changed) = states.has_changed() else { break };
+    while let Ok(changed) = states.has_changed() {
         if changed {
             let state = states.borrow_and_update().clone();
             if state.standing == Standing::Deleted {
