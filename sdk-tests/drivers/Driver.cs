@@ -1,4 +1,4 @@
-// Drives the .NET package. It keeps to C# 7, so that Mono's compiler can run it on netstandard2.0.
+// Drives the .NET package: `Driver blocking|async`.
 
 using System;
 using System.Collections.Generic;

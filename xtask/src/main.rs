@@ -35,12 +35,20 @@ const CI: &[Step] = &[
     ("other-user", "the tests with a second Unix user, as root", other_user::run),
     ("platforms", "the tests under Wine, clippy for Windows and macOS, actionlint", platforms::run),
     ("python", "ruff, mypy and the tests of the installed wheel", sdk::test_python),
+    ("ffi", "the C, .NET, PowerShell and UniFFI packages, installed", sdk::test_ffi),
     ("vscode", "install the VS Code versions that the tests use", vscode::install_all),
     ("e2e", "the tests on real VS Code", e2e::run_all),
+    ("sdk-e2e", "Python and PowerShell wake a real chat", sdk::test_on_vscode),
 ];
 
 /// What `cargo xtask dist` builds. Each part writes its files into [`dist::dir`].
-const DIST: &[Step] = &[("cli", "the command line for each platform", cli_dist::run)];
+const DIST: &[Step] = &[
+    ("cli", "the command line for each platform", cli_dist::run),
+    ("python", "the sdist and a wheel for each platform", sdk::python::dist),
+    ("c", "the C libraries and header for each platform", sdk::c::dist),
+    ("dotnet", "the NuGet package and the PowerShell module", sdk::dotnet::dist),
+    ("uniffi", "the Kotlin, Ruby and Swift bindings", sdk::uniffi::dist),
+];
 
 /// A command's name, its usage, and the function that gets its arguments.
 type Task = (&'static str, &'static str, fn(&[String]) -> Result<()>);
@@ -51,6 +59,7 @@ const TASKS: &[Task] = &[
     ("bench", "[GROUP...]  measure chatpipe beside its baselines", bench::run),
     ("e2e", "[--vscode VERSION] [--only PATTERN] [FILE...]  test on real VS Code", e2e::command),
     ("generate", " write the JSON Schemas and the wire reference", generate::run),
+    ("header", " write the C header", sdk::c::write_header),
 ];
 
 fn main() -> ExitCode {

@@ -35,7 +35,7 @@ pub fn test_python() -> Result<()> {
 pub fn test_ffi() -> Result<()> {
     let fresh = c::check_header();
     let unit = cargo().args(["test", "--locked", "--package=chatpipe-ffi"]).run();
-    tools::apt(&["g++", "pkgconf", "mono-mcs"])?;
+    tools::apt(&["g++", "pkgconf"])?;
     let mut pytest = pytest()?;
     pytest.args(["sdk-tests", "--ignore=sdk-tests/test_python.py"]);
     dotnet::provide(&mut pytest)?;
