@@ -11,7 +11,7 @@ use crate::{
     tools,
 };
 
-const LICENSES: [&str; 2] = ["LICENSE-APACHE", "LICENSE-MIT"];
+pub const LICENSES: [&str; 2] = ["LICENSE-APACHE", "LICENSE-MIT"];
 
 /// Builds the release binary for `platform` and returns its path.
 pub fn cli_binary(platform: Platform) -> Result<PathBuf> {

@@ -36,6 +36,7 @@ const CI: &[Step] = &[
     ("platforms", "the tests under Wine, clippy for Windows and macOS, actionlint", platforms::run),
     ("python", "ruff, mypy and the tests of the installed wheel", sdk::test_python),
     ("ffi", "the C, .NET, PowerShell and UniFFI packages, installed", sdk::test_ffi),
+    ("ffi-wine", "the C library's scenarios under Wine", sdk::c::test_under_wine),
     ("vscode", "install the VS Code versions that the tests use", vscode::install_all),
     ("e2e", "the tests on real VS Code", e2e::run_all),
     ("sdk-e2e", "Python and PowerShell wake a real chat", sdk::test_on_vscode),

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// The crates whose tests use real pipes.
-const UNDER_WINE: [&str; 3] = ["chatpipe-transport", "chatpipe", "chatpipe-cli"];
+pub const UNDER_WINE: [&str; 3] = ["chatpipe-transport", "chatpipe", "chatpipe-cli"];
 
 pub fn run() -> Result<()> {
     [workflow(), macos_clippy(), windows_clippy(), windows_tests()].into_iter().collect()

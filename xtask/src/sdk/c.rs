@@ -11,6 +11,7 @@ use anyhow::{Result, ensure};
 use super::{VERSION, copy_into, fill_in, fresh_dir, zip_to_dist};
 use crate::{
     cross::Platform,
+    platforms::UNDER_WINE,
     shell::{Run, cargo, command, root, target_dir},
     wine,
 };
@@ -78,8 +79,11 @@ pub fn dist() -> Result<()> {
 
 /// Runs the shared scenarios with the broker, the DLL and the C driver as Windows programs.
 pub fn test_under_wine() -> Result<()> {
-    let packages = ["--package=chatpipe-ffi", "--package=chatpipe-sdk-tests"];
-    Platform::Windows.cargo_build()?.args(packages).arg("--no-default-features").run()?;
+    let mut build = Platform::Windows.cargo_build()?;
+    // With these packages and one test chosen, dependencies are built as `platforms` built them.
+    let packages = UNDER_WINE.iter().chain(&["chatpipe-ffi", "chatpipe-sdk-tests"]);
+    build.args(packages.map(|name| format!("--package={name}"))).arg("--no-default-features");
+    build.args(["--lib", "--bin=chatpipe-scenarios", "--test=vectors"]).run()?;
     let built = Platform::Windows.output_dir("debug");
     let prefix = fresh_dir("c-windows")?;
     lay_out(Platform::Windows, &built, &prefix)?;

@@ -16,13 +16,13 @@ use std::{
 use anyhow::{Context, Result};
 
 use crate::{
+    cli_dist::LICENSES,
     e2e,
     shell::{Run, cargo, command, root, target_dir},
     tools,
 };
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const LICENSES: [&str; 2] = ["LICENSE-APACHE", "LICENSE-MIT"];
 
 /// The `python` step.
 pub fn test_python() -> Result<()> {
@@ -44,7 +44,7 @@ pub fn test_ffi() -> Result<()> {
     pytest.env("SDK_C", c::installed()?).env("SDK_UNIFFI", uniffi::installed()?);
     let packages = dotnet::installed()?;
     pytest.env("SDK_NUGET", packages.feed).env("PSModulePath", packages.modules);
-    pytest.run().and(c::test_under_wine()).and(fresh).and(unit)
+    pytest.run().and(fresh).and(unit)
 }
 
 /// The `sdk-e2e` step.
