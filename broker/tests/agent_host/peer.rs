@@ -208,7 +208,10 @@ async fn serve(stream: impl AsyncRead + AsyncWrite + Unpin, shared: Arc<Shared>)
                 socket.send(Message::text(frame.ok()??)).await.ok()?;
                 continue;
             }
-            frame = socket.next() => serde_json::from_str(frame?.ok()?.to_text().ok()?).ok()?,
+            frame = socket.next() => match frame?.ok()? {
+                Message::Text(text) => serde_json::from_str(&text).ok()?,
+                _ => continue,
+            },
         };
         let params = &request["params"];
         if request["method"] == "initialize" {

@@ -135,11 +135,11 @@ async fn a_restarted_host_is_not_ready_until_it_has_the_users_agent_and_model_ag
 }
 
 #[tokio::test]
-async fn a_hundred_links_follow_a_chat_of_500_turns() {
+async fn links_follow_a_long_chat() {
     let peer = Peer::start().await;
-    let turns: Vec<_> = (0..500).map(|index| answered(users(&index.to_string()))).collect();
+    let turns: Vec<_> = (0..500).map(|index| answered(users(&format!("{index:1000}")))).collect();
     peer.set(CHAT, json!({ "turns": turns }));
-    for link in join_all((0..100).map(|_| peer.attach())).await {
-        assert_eq!(link.states.borrow().user_turns, 500);
+    for link in join_all((0..3).map(|_| peer.attach())).await {
+        assert_eq!(peer.state(&link).await.user_turns, 500);
     }
 }

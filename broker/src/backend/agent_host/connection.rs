@@ -4,7 +4,7 @@ use std::{collections::VecDeque, io, time::Duration};
 
 use ahp_types::{ROOT_RESOURCE_URI, actions::StateAction, errors::ahp_error_codes};
 use chatpipe_schema::control::{Failure, FailureKind};
-use futures_util::{FutureExt, SinkExt, StreamExt};
+use futures_util::{SinkExt, StreamExt};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json, value::RawValue};
 use tokio::{
@@ -14,7 +14,7 @@ use tokio::{
 };
 use tokio_tungstenite::{
     WebSocketStream, client_async_with_config,
-    tungstenite::{self, Message, Utf8Bytes, http::StatusCode, protocol::WebSocketConfig},
+    tungstenite::{self, Bytes, Message, Utf8Bytes, http::StatusCode, protocol::WebSocketConfig},
 };
 
 use super::{
@@ -36,7 +36,10 @@ pub const ANSWER_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_MESSAGE_BYTES: usize = 512 << 20;
 
 /// Most events are far smaller, and every open chat has a buffer of this size.
-const READ_BUFFER_BYTES: usize = 16 << 10;
+const READ_BUFFER_BYTES: usize = 4 << 10;
+
+/// A buffer that an answer has grown past this is worth some round trips to be rid of.
+const LARGE_FRAME_BYTES: usize = 256 << 10;
 
 trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
@@ -152,23 +155,36 @@ impl Connection {
                 if answer.method.is_some() {
                     self.keep(&frame);
                 } else if answer.id.is_some_and(|answered| answered == id) {
-                    self.shrink_read_buffer()?;
-                    if let Some(AnswerError { code, message }) = answer.error {
-                        return Err(CallError::Answered { code, message: reason(&message.0) });
-                    }
                     let result = answer.result.map_or("null", RawValue::get);
-                    return Ok(serde_json::from_str(result).map_err(unreadable)?);
+                    let outcome = match answer.error {
+                        Some(AnswerError { code, message }) => {
+                            Err(CallError::Answered { code, message: reason(&message.0) })
+                        }
+                        None => serde_json::from_str(result).map_err(|it| unreadable(it).into()),
+                    };
+                    if frame.len() > LARGE_FRAME_BYTES {
+                        self.free_read_buffer(frame.into()).await?;
+                    }
+                    return outcome;
                 }
             }
         };
         timeout(ANSWER_TIMEOUT, exchange).await.unwrap_or_else(|_| Err(no_answer().into()))
     }
 
-    /// A frame shares the socket's buffer, which would keep the size of the largest snapshot for
-    /// good. Reading on while that frame still lives makes the socket take a new, small one.
-    fn shrink_read_buffer(&mut self) -> Result<(), Failure> {
-        if let Some(frame) = self.read().now_or_never().transpose()? {
-            self.keep(&frame);
+    /// The socket never shrinks its buffer, so each open chat would cost as much as its history.
+    /// It does take a new one if the old runs out while a frame still shares it, and a few pongs
+    /// use up what is left.
+    async fn free_read_buffer(&mut self, frame: Bytes) -> Result<(), Failure> {
+        const PING: &[u8] = &[0; 125];
+        for _ in 0..2 * READ_BUFFER_BYTES / PING.len() {
+            if frame.is_unique() {
+                break;
+            }
+            self.socket.send(Message::Ping(PING.into())).await.map_err(|_| hung_up())?;
+            if let Some(event) = self.read_any().await? {
+                self.keep(&event);
+            }
         }
         Ok(())
     }
@@ -210,11 +226,18 @@ impl Connection {
 
     async fn read(&mut self) -> Result<Utf8Bytes, Failure> {
         loop {
-            match self.socket.next().await {
-                Some(Ok(Message::Text(frame))) => return Ok(frame),
-                Some(Ok(Message::Close(_)) | Err(_)) | None => return Err(hung_up()),
-                Some(Ok(_)) => {}
+            if let Some(frame) = self.read_any().await? {
+                return Ok(frame);
             }
+        }
+    }
+
+    /// `None` for a ping or a pong.
+    async fn read_any(&mut self) -> Result<Option<Utf8Bytes>, Failure> {
+        match self.socket.next().await {
+            Some(Ok(Message::Text(frame))) => Ok(Some(frame)),
+            Some(Ok(Message::Close(_)) | Err(_)) | None => Err(hung_up()),
+            Some(Ok(_)) => Ok(None),
         }
     }
 
