@@ -141,8 +141,10 @@ async fn a_grant_does_not_follow_the_default_chat_to_another() {
     let peer = Peer::start().await;
     let backend = peer.backend();
     backend.attach(&chat_id()).await.unwrap();
-    let other = "ahp-chat://other/czE";
+    let other = "ahp-chat://other/Y29waWxvdGNsaTovczE";
     peer.set(other, json!({ "status": 1, "turns": [] }));
     peer.set(SESSION, json!({ "defaultChat": other, "chats": [{ "resource": other }] }));
-    assert_eq!(refusal(&backend).await.kind, FailureKind::UnknownChat);
+    for backend in [backend, peer.backend()] {
+        assert_eq!(refusal(&backend).await.kind, FailureKind::UnknownChat);
+    }
 }

@@ -30,7 +30,7 @@ use tokio_tungstenite::tungstenite::{
 pub const TOKEN: &str = "host-secret";
 pub const ROOT: &str = "ahp-root://";
 pub const SESSION: &str = "copilotcli:/s1";
-pub const CHAT: &str = "ahp-chat://default/czE";
+pub const CHAT: &str = "ahp-chat://default/Y29waWxvdGNsaTovczE";
 
 pub fn chat_id() -> ChatId {
     ChatId("ahp:copilotcli:s1".into())

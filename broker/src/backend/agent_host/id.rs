@@ -5,6 +5,7 @@
 
 use std::fmt::Write;
 
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use chatpipe_schema::control::ChatId;
 
 pub const PREFIX: &str = "ahp:";
@@ -24,7 +25,8 @@ pub struct ChatAddress {
 impl ChatAddress {
     /// The address of the chat with the URI `chat`, or else of the session's first chat.
     pub fn new(session: &str, chat: Option<&str>) -> Self {
-        Self { session: session.to_owned(), key: chat.and_then(key_of).map(str::to_owned) }
+        let key = chat.and_then(|chat| key_of(chat, session));
+        Self { session: session.to_owned(), key: key.map(str::to_owned) }
     }
 
     /// Only the spelling that [`Self::id`] gives is taken, so that one chat has one lock.
@@ -44,15 +46,17 @@ impl ChatAddress {
 
     /// Whether `chat`, a URI from this address's session, is the chat that is meant.
     pub fn names(&self, chat: &str) -> bool {
-        key_of(chat) == self.key.as_deref()
+        key_of(chat, &self.session) == self.key.as_deref()
     }
 }
 
-/// VS Code writes `ahp-chat://<key>/<the session in base64>` or `ahp-chat:/<key>`.
-fn key_of(chat: &str) -> Option<&str> {
-    let key = match chat.strip_prefix("ahp-chat:/") {
-        Some(rest) => rest.strip_prefix('/').map_or(Some(rest), |rest| rest.split('/').next())?,
-        None => chat,
+/// VS Code writes `ahp-chat://<key>/<the session in base64>` or `ahp-chat:/<key>`. A chat that was
+/// moved here still names its old session, and may share a key with another, so it keeps its URI.
+fn key_of<'a>(chat: &'a str, session: &str) -> Option<&'a str> {
+    let key = match chat.strip_prefix("ahp-chat://").and_then(|rest| rest.split_once('/')) {
+        Some((key, home)) if home == BASE64_URL_SAFE_NO_PAD.encode(session) => key,
+        Some(_) => chat,
+        None => chat.strip_prefix("ahp-chat:/").unwrap_or(chat),
     };
     (key != FIRST_CHAT).then_some(key)
 }
@@ -90,8 +94,9 @@ mod tests {
     #[test]
     fn ids_are_shell_safe_and_lead_back_to_their_chat() {
         for (session, chat, id) in [
-            ("copilotcli:/8c-4", "ahp-chat://default/Y29w", "ahp:copilotcli:8c-4"),
-            ("copilotcli:/8c-4", "ahp-chat://b4-1/Y29w", "ahp:copilotcli:8c-4+b4-1"),
+            ("cli:/8c", "ahp-chat://default/Y2xpOi84Yw", "ahp:cli:8c"),
+            ("cli:/8c", "ahp-chat://b4-1/Y2xpOi84Yw", "ahp:cli:8c+b4-1"),
+            ("cli:/8c", "ahp-chat://default/b2xk", "ahp:cli:8c+ahp-chat:_2fdefault_2fb2xk"),
             ("ahp-session:/8c-4", "ahp-chat:/b4-1", "ahp:ahp-session:8c-4+b4-1"),
             ("x://a b/$(é)_", "urn:c+d", "ahp:x:_2fa_20b_2f_24_28_c3_a9_29_5f+urn_3ac_2bd"),
         ] {

@@ -52,7 +52,9 @@ fn chat_uri(session: &Session, address: &ChatAddress, memory: &Memory) -> Option
         // A session's default chat can change, and the user's grant must not follow it.
         return uris.find(|uri| **uri == memory.chat).cloned();
     }
-    let default = session.default_chat.as_ref().filter(|_| address.key.is_none());
+    // Where URIs carry keys, a first chat that is missing was deleted, and the default is another.
+    let stands_in = |uri: &&String| address.key.is_none() && !uri.starts_with("ahp-chat://");
+    let default = session.default_chat.as_ref().filter(stands_in);
     uris.find(|uri| address.names(uri)).or(default).cloned()
 }
 
