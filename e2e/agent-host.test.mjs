@@ -119,7 +119,7 @@ test("a turn that a restart interrupts is uncertain, and holds the next until th
   assertSameSetUp(await arrivesOnce(world, channel, next), chat.first);
 });
 
-test("a chat whose custom agent has gone is not woken with every tool", async (t) => {
+test("a chat whose custom agent has gone is not woken with every tool", async () => {
   const { chat, channel } = await openChat(world, { agent: "restricted" });
   const file = path.join(chat.folder, ".github/agents/restricted.agent.md");
   const aside = path.join(world.vscode.scratch, "restricted.agent.md");

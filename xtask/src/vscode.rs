@@ -13,6 +13,9 @@ use crate::{
 /// The versions that the tests drive. `e2e/harness/programs.mjs` names them too.
 const VERSIONS: [&str; 2] = ["4.139.1", "4.151.0"];
 
+/// code-server 4.151.0 ships no lock files, so a date pins the dependencies of [`VERSIONS`].
+const PINNED_ON: &str = "--before=2027-01-02T16:00:00Z";
+
 /// A version from before chats took machine-signed messages.
 const TOO_OLD: &str = "4.114.0";
 
@@ -49,7 +52,8 @@ pub fn install(version: &str) -> Result<()> {
         for package in [folder, &vscode, &vscode.join("extensions")] {
             let flags =
                 ["--omit=dev", "--ignore-scripts", "--legacy-peer-deps", "--loglevel=error"];
-            npm(package)?.arg("install").args(flags).run()?;
+            let pin = VERSIONS.contains(&version).then_some(PINNED_ON);
+            npm(package)?.arg("install").args(flags).args(pin).run()?;
         }
         NATIVE_MODULES.into_iter().try_for_each(|module| build_native(&vscode, module))
     };
