@@ -1,11 +1,15 @@
 //! The crates that we depend on: their licences, duplicates, and whether they are used.
 
-use std::{collections::{BTreeMap, BTreeSet}, fs};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+};
 
 use anyhow::Result;
 
 use crate::{
-    cross::Platform, dist,
+    cross::Platform,
+    dist,
     shell::{Run, cargo, command, target_dir},
     tools,
 };
@@ -41,7 +45,9 @@ pub fn write_notices() -> Result<()> {
         for entry in fs::read_dir(sources.join(folder))? {
             let path = entry?.path();
             let name = path.file_name().unwrap_or_default().to_string_lossy().to_uppercase();
-            if path.is_file() && ["LICEN", "COPYING", "NOTICE"].iter().any(|it| name.starts_with(it)) {
+            if path.is_file()
+                && ["LICEN", "COPYING", "NOTICE"].iter().any(|it| name.starts_with(it))
+            {
                 texts.push(fs::read_to_string(path)?);
             }
         }
@@ -51,7 +57,9 @@ pub fn write_notices() -> Result<()> {
         texts.into_iter().for_each(|text| carriers.entry(text).or_default().push(line));
     }
     let rule = "=".repeat(80);
-    let section = |(text, crates): (String, Vec<_>)| format!("{rule}\n{}\n{rule}\n{text}\n", crates.join("\n"));
+    let section = |(text, crates): (String, Vec<_>)| {
+        format!("{rule}\n{}\n{rule}\n{text}\n", crates.join("\n"))
+    };
     let sections: String = carriers.into_iter().map(section).collect();
     let intro = "chatpipe's binaries contain these Rust crates, unmodified. `cargo vendor` in chatpipe's\n\
                  repository fetches their source.\n\n";

@@ -14,6 +14,7 @@ mod sdk;
 mod shell;
 mod steps;
 mod tools;
+mod try_release;
 mod vscode;
 mod wine;
 
@@ -44,6 +45,7 @@ const CI: &[Step] = &[
 
 /// What `cargo xtask dist` builds. Each part writes its files into [`dist::dir`].
 const DIST: &[Step] = &[
+    ("notices", "the licences of the crates in the binaries", dependencies::write_notices),
     ("cli", "the command line for each platform", cli_dist::run),
     ("python", "the sdist and a wheel for each platform", sdk::python::dist),
     ("c", "the C libraries and header for each platform", sdk::c::dist),
@@ -57,6 +59,9 @@ type Task = (&'static str, &'static str, fn(&[String]) -> Result<()>);
 const TASKS: &[Task] = &[
     ("ci", "[STEP...]  run every check, or the named ones", |names| steps::run(CI, names)),
     ("dist", "[PART...]  build the release files into dist/", |names| dist::run(DIST, names)),
+    ("try-release", "[TRIAL...]  install dist/ and the last commit as a user would", |names| {
+        steps::run(try_release::TRIALS, names)
+    }),
     ("bench", "[GROUP...]  measure chatpipe beside its baselines", bench::run),
     ("e2e", "[--vscode VERSION] [--only PATTERN] [FILE...]  test on real VS Code", e2e::command),
     ("generate", " write the JSON Schemas and the wire reference", generate::run),

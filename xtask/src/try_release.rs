@@ -37,7 +37,10 @@ pub const TRIALS: &[Step] = &[
 ];
 
 fn archive() -> Result<()> {
-    command("sha256sum").args(["--check", "--quiet", "SHA256SUMS"]).current_dir(dist::dir()?).run()?;
+    command("sha256sum")
+        .args(["--check", "--quiet", "SHA256SUMS"])
+        .current_dir(dist::dir()?)
+        .run()?;
     let dir = scratch("archive")?;
     wakes(&dir, command(unpack_cli(&dir)?).args(["send", MESSAGE]))
 }
@@ -93,12 +96,18 @@ fn powershell() -> Result<()> {
     let dir = unzip("powershell", &format!("chatpipe-powershell-{VERSION}.zip"))?;
     let mut pwsh = command("pwsh");
     sdk::dotnet::provide(&mut pwsh)?.env("PSModulePath", &dir);
-    wakes(&dir, pwsh.args(["-NoProfile", "-Command", &format!("'{MESSAGE}' | Send-ChatNotification")]))
+    wakes(
+        &dir,
+        pwsh.args(["-NoProfile", "-Command", &format!("'{MESSAGE}' | Send-ChatNotification")]),
+    )
 }
 
 fn crates() -> Result<()> {
     let crates = ["", "-schema", "-transport", "-broker", "-testing", "-cli"];
-    cargo().args(["package", "--locked"]).args(crates.map(|it| format!("--package=chatpipe{it}"))).run()
+    cargo()
+        .args(["package", "--locked"])
+        .args(crates.map(|it| format!("--package=chatpipe{it}")))
+        .run()
 }
 
 fn cargo_git() -> Result<()> {
@@ -144,7 +153,8 @@ fn unzip(name: &str, archive: &str) -> Result<PathBuf> {
 /// The first block in `language` on a page of the manual.
 fn example(page: &str, language: &str) -> Result<String> {
     let text = fs::read_to_string(root().join(format!("docs/{page}.md")))?;
-    let block = text.split(&format!("```{language}\n")).nth(1).and_then(|it| it.split("```").next());
+    let block =
+        text.split(&format!("```{language}\n")).nth(1).and_then(|it| it.split("```").next());
     Ok(block.with_context(|| format!("docs/{page}.md has no {language} block"))?.to_owned())
 }
 

@@ -72,7 +72,7 @@ fn checkout_id() -> String {
 }
 
 /// An empty folder outside the checkout.
-fn fresh_dir(name: &str) -> Result<PathBuf> {
+pub fn fresh_dir(name: &str) -> Result<PathBuf> {
     let dir = tools::dir()?.join(format!("sdk-{}", checkout_id())).join(name);
     if dir.exists() {
         fs::remove_dir_all(&dir)?;
