@@ -93,7 +93,8 @@ pub struct ChatState {
     /// How many turns the user has started. Only a rise matters: it renews the wake budget. A
     /// turn with our marker, or one that the host or an agent started, is not the user's.
     pub user_turns: u64,
-    /// How often it was rolled back to a checkpoint since this link was made.
+    /// How often it was rolled back to a checkpoint since this link was made. An earlier rollback
+    /// counts too if a turn would make it final.
     pub rollbacks: u32,
     /// The folders that it works in.
     pub folders: Vec<PathBuf>,

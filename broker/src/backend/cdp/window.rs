@@ -25,6 +25,7 @@ const SCRIPT: &str = concat!(
     include_str!("page/breakpoint.js"),
     include_str!("page/workbench.js"),
     include_str!("page/link.js"),
+    include_str!("page/startup.js"),
     include_str!("page/state.js"),
     include_str!("page/options.js"),
     include_str!("page/turn.js"),

@@ -1,6 +1,6 @@
 // Keeps one chat loaded, and tells the broker each time that its state changes.
 
-/* global nextTask, chatState, isRolledBack, activate, handOver, trace, withdraw */
+/* global nextTask, chatState, isRolledBack, Startup, handOver, trace, withdraw */
 /* exported ChatLink */
 
 /** A broker asks for the next state at once. One that has not done so after this long is gone. */
@@ -16,9 +16,8 @@ class ChatLink {
     this.modes = modes;
     this.userTurns = this.model.getRequests().filter((request) => !request.isSystemInitiated).length;
     this.rollbacks = 0;
-    this.rolledBack = isRolledBack(this.model);
-    /** Whether the extensions have had their chance to register agents and tools. */
-    this.activated = false;
+    /** Starts false, so that a rollback which can still be redone counts: a turn would make it final. */
+    this.rolledBack = false;
     this.shuttingDown = false;
     this.deleted = false;
     this.closed = false;
@@ -29,14 +28,14 @@ class ChatLink {
     this.disposables = [reference, { dispose: forget }];
     const schedule = () => this.schedule();
     this.observer = { beginUpdate() {}, endUpdate: schedule, handlePossibleChange() {}, handleChange: schedule };
+    this.startup = new Startup(workbench, () => this.model.inputModel.state.get()?.selectedModel?.identifier, schedule);
+    this.disposables.push(this.startup);
     this.subscribe();
     this.renewLease();
-    this.activate();
   }
 
   subscribe() {
-    const { agents, chat, configuration, extensions, languageModels, lifecycle, sessions, storage, widgets, workspace } =
-      this.workbench;
+    const { chat, configuration, languageModels, lifecycle, sessions, storage, widgets, workspace } = this.workbench;
     const on = (event, listener) => {
       const subscription = event?.((change) => {
         listener?.(change);
@@ -50,8 +49,6 @@ class ChatLink {
     on(this.model.onDidChangePendingRequests);
     on(chat.onDidDisposeSession, () => (this.deleted ||= this.model.isDeleted));
     on(lifecycle.onWillShutdown, () => (this.shuttingDown = true));
-    on(extensions.onDidChangeExtensions, () => this.activate());
-    on(agents.onDidChangeAgents, (registered) => registered || this.activate());
     on(languageModels.onDidChangeLanguageModels);
     on(this.modes.onDidChange);
     on(configuration.onDidChangeConfiguration);
@@ -71,14 +68,6 @@ class ChatLink {
         wasIndexed = indexed();
       });
     }
-  }
-
-  activate() {
-    this.activating ??= activate(this).finally(() => {
-      this.activating = undefined;
-      this.activated = true;
-      this.schedule();
-    });
   }
 
   /** Refreshes once the window has finished what it is doing, so that no halfway state is reported. */

@@ -4,30 +4,16 @@
 // the chat has stored, with the code that a view would use.
 
 /* global keptInWindow, PANEL */
-/* exported activate, isReady, turnOptions */
-
-/** Starts Copilot and, if the chat's model is not known yet, has the providers list theirs. */
-async function activate(link) {
-  const { workbench, model } = link;
-  // This fails while Copilot is disabled. The chat then stays not ready.
-  await workbench.chat.activateDefaultAgent(PANEL).catch(() => {});
-  const { languageModels } = workbench;
-  if (languageModels.lookupLanguageModel(model.inputModel.state.get()?.selectedModel?.identifier)) return;
-  // Not awaited: another provider may be slow, and the link hears of each model that arrives.
-  const listed = () => (workbench.listingModels = undefined);
-  workbench.listingModels ??= languageModels.selectLanguageModels({}).then(listed, listed);
-}
+/* exported isReady, turnOptions */
 
 /** Whether a turn started now would reach the user's agent and model. */
 function isReady(link, widget, watch) {
-  const { workbench, model } = link;
+  const { workbench, model, startup } = link;
   const { mode, modelId } = choices(link, widget, watch);
   const blocked = watch(model.isInputBlocked) || watch(workbench.chat.managedPolicy);
-  if (blocked || !link.activated || link.shuttingDown || !mode || !modelId) return false;
-  // Until Copilot has registered, the default agent is VS Code's own, which offers to set it up.
-  const agent = workbench.agents.getDefaultAgent(PANEL, kindOf(workbench, mode));
+  if (blocked || !startup.finished || link.shuttingDown || !mode || !modelId) return false;
   const knowsTools = widget || toolSelectionClass(workbench);
-  return Boolean(agent && !agent.isCore && knowsTools && workbench.languageModels.lookupLanguageModel(modelId));
+  return Boolean(startup.hasAgent(kindOf(workbench, mode)) && knowsTools && workbench.languageModels.lookupLanguageModel(modelId));
 }
 
 /** The options for `sendRequest`, and what to dispose of when the turn has ended. */

@@ -36,9 +36,10 @@ function activityOf(link, widget, watch) {
   if (needsInput || widget?.viewModel?.editing) return "needsInput";
   if (running) return "busy";
   if (!isReady(link, widget, watch)) return "notReady";
-  // A turn would make a rollback final, which is for the user to decide.
-  if (last?.response?.isCanceled || model.checkpoint || isRolledBack(model)) return "stopped";
-  return last?.response?.result?.errorDetails ? "failed" : "free";
+  const { response } = model.getRequests().findLast((request) => !request.shouldBeRemovedOnSend) ?? {};
+  // A checkpoint with nothing undone yet is a rollback that waits for the user to confirm it.
+  if (response?.isCanceled || (model.checkpoint && !isRolledBack(model))) return "stopped";
+  return response?.result?.errorDetails ? "failed" : "free";
 }
 
 /** Whether the chat's last turn has been undone, and can still be redone. */

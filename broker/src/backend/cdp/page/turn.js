@@ -69,11 +69,11 @@ async function send(link, turn) {
     // VS Code may wait for other things before it parses, but starts the turn straight after.
     const parse = () => {
       if (link.closed) throw CHANGED;
+      leaveCheckpoint(link);
       const { state } = link.refresh();
       const free = state.activity === "free" || state.activity === judged.activity;
       if (!free || state.userQueue || state.standing !== "active" || state.autoApprove > judged.autoApprove) throw CHANGED;
       const plain = model.getParsedRequestFromString(turn.text);
-      leaveCheckpoint(link);
       if (turn.attachments) addAttachments(link, turn.attachments, options);
       parsed = true;
       return plain;
@@ -110,12 +110,9 @@ function withParser(chat, text, parse) {
   return new Proxy(chat, { get: (_, key) => (key === "parseChatRequest" ? parseChatRequest : chat[key]) });
 }
 
-/** Ends a rollback that the user chose to deliver into, as sending from the view does. */
+/** Ends a rollback whose undone turns VS Code has just dropped, as sending from the view does. */
 function leaveCheckpoint({ model }) {
-  if (model.checkpoint || model.getRequests().some((request) => request.shouldBeBlocked.get())) {
-    model.setCheckpoint(undefined);
-    model.resetCheckpoint();
-  }
+  if (model.checkpoint && !model.getRequests().includes(model.checkpoint)) model.setCheckpoint(undefined);
 }
 
 /**

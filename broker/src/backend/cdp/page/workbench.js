@@ -18,6 +18,7 @@ const SERVICES = {
   lifecycle: "lifecycleService",
   modes: "chatModeService",
   product: "productService",
+  prompts: "IPromptsService",
   sessions: "agentSessions",
   storage: "storageService",
   terminals: "terminalChatService",
