@@ -39,20 +39,26 @@ pub fn run(names: &[String]) -> Result<()> {
         cargo().args(["build", "--locked", "--release", "--package", package]).run()?;
     }
     let chosen = GROUPS.iter().filter(|group| names.is_empty() || names.contains(&group.0.into()));
-    let ready: Result<Vec<_>> = chosen.map(|(name, prepare)| Ok((*name, prepare()?))).collect();
-    let ready = ready?;
+    let prepared: Vec<_> = chosen.map(|(name, prepare)| (*name, prepare())).collect();
 
     println!("{}\n", machine()?);
     let mut failed = Vec::new();
-    for (name, mut node) in ready {
-        node.args(["bench/main.mjs", name])
-            .env("CHATPIPE_TOOLS", tools::dir()?)
-            .env("CHATPIPE_BIN", release("chatpipe"))
-            .env("BENCH_LOAD", release("chatpipe-load"));
-        failed.extend(node.run().is_err().then_some(name));
+    for (name, node) in prepared {
+        if let Err(error) = node.and_then(|node| measure(name, node)) {
+            eprintln!("xtask: {name}: {error:#}");
+            failed.push(name);
+        }
     }
     ensure!(failed.is_empty(), "these groups did not finish: {}", failed.join(", "));
     Ok(())
+}
+
+fn measure(group: &str, mut node: Command) -> Result<()> {
+    node.args(["bench/main.mjs", group])
+        .env("CHATPIPE_TOOLS", tools::dir()?)
+        .env("CHATPIPE_BIN", release("chatpipe"))
+        .env("BENCH_LOAD", release("chatpipe-load"))
+        .run()
 }
 
 fn release(program: &str) -> PathBuf {
