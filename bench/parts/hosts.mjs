@@ -6,6 +6,7 @@
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import { rmSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import WebSocket from "ws";
@@ -21,6 +22,7 @@ class Host {
     const host = new this();
     host.model = await FakeModel.start();
     host.vscode = await VsCode.start(host.model, { ...this.Driver.vscodeOptions, ...options });
+    process.on("exit", () => rmSync(host.vscode.scratch, { recursive: true, force: true, maxRetries: 5 }));
     host.chatpipe = new Chatpipe(host.vscode.home, host.vscode.flags);
     host.driver = await this.Driver.start(host);
     return host;
