@@ -1,6 +1,7 @@
 // Eight senders keep sending while the broker, the page and the host are killed at random.
 //
-// E2E_SOAK_MESSAGES sets the size, and E2E_SOAK_SEED the order and timing of the faults.
+// E2E_SOAK_MESSAGES sets the size, E2E_SOAK_PER_ROUND how far apart the faults are, and
+// E2E_SOAK_SEED their order and timing.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
@@ -13,7 +14,7 @@ const MESSAGES = Number(process.env.E2E_SOAK_MESSAGES ?? 320);
 const SENDERS = Array.from({ length: 8 }, (_, index) => `sender${index}`);
 
 /** A round has one fault, and this many messages from each sender. */
-const PER_ROUND = 8;
+const PER_ROUND = Number(process.env.E2E_SOAK_PER_ROUND ?? 8);
 
 function seeded(seed) {
   return () => (seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0) / 2 ** 32;
