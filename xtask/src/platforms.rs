@@ -23,7 +23,8 @@ fn workflow() -> Result<()> {
 }
 
 fn macos_clippy() -> Result<()> {
-    lint(&mut Platform::MacOs.cargo("clippy")?)
+    // Nothing is linked, so SQLite need not be compiled.
+    lint(Platform::MacOs.cargo("clippy")?.env("LIBSQLITE3_SYS_USE_PKG_CONFIG", "1"))
 }
 
 fn windows_clippy() -> Result<()> {
@@ -32,9 +33,7 @@ fn windows_clippy() -> Result<()> {
 }
 
 fn lint(clippy: &mut Command) -> Result<()> {
-    // Nothing is linked, so SQLite need not be compiled.
-    clippy.env("LIBSQLITE3_SYS_USE_PKG_CONFIG", "1");
-    clippy.args(["--all-targets", "--", "--deny=warnings"]).run()
+    clippy.args(["--all-targets", "--keep-going", "--", "--deny=warnings"]).run()
 }
 
 fn windows_tests() -> Result<()> {
