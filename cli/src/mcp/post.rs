@@ -30,13 +30,16 @@ pub const LAST_CALL: Duration = Duration::from_secs(5);
 /// The most notifications that wait here for one chat, which is as many as a channel holds.
 const MOST_WAITING: usize = 2000;
 
+/// One chat's waiting notifications, and the task that sends them.
+type Queue = (mpsc::Sender<Notice>, JoinHandle<()>);
+
 /// The queues of all chats. Any thread may add to them.
 pub struct Post {
     args: Args,
     voice: Voice,
     runtime: Handle,
     /// By the address of the chat's pipe.
-    queues: Mutex<HashMap<String, (mpsc::Sender<Notice>, JoinHandle<()>)>>,
+    queues: Mutex<HashMap<String, Queue>>,
     given_up: watch::Sender<bool>,
 }
 
