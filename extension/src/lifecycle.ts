@@ -75,19 +75,20 @@ async function start(app: App, news?: string): Promise<void> {
     left > 1 && l10n.t("{0} messages were not delivered.", left),
   ].filter(Boolean);
   if (sentences.length === 0) return;
+  const hasMuchToLose = left > 0 || stored.some(({ pinned }) => pinned);
+  const review = { [l10n.t("Review")]: showView };
+  const forget = { [l10n.t("Forget")]: () => stopOffering(app, stored) };
   app.tell(news ? "warning" : "info", sentences.join(" "), {
     ...(wereOpen.length > 0 && { [l10n.t("Reopen")]: () => reopen(app, wereOpen, false) }),
     ...(resumable && { [l10n.t("Reopen and Deliver")]: () => reopen(app, wereOpen, true) }),
-    ...(stored.length > 0 && { [l10n.t("Review")]: showView }),
+    ...(stored.length > 0 && (hasMuchToLose ? review : forget)),
     ...(news && stored.length === 0 && { [l10n.t("Show Log")]: showLog }),
   });
 }
 
 /** Reopens `chats` with their earlier choices. With `resume`, their leftovers are delivered. */
 export async function reopen(app: App, chats: StoredChat[], resume: boolean): Promise<void> {
-  // The offer may be old: a chat that was forgotten or reopened since is left as it is.
-  await app.broker.refresh();
-  const wanted = app.broker.stored.filter(({ chat }) => chats.some((c) => c.chat.id === chat.id));
+  const wanted = await stillClosed(app, chats);
   // One chat that fails does not keep the others closed.
   for (const stored of wanted) await app.attempt(() => reopenOne(app, stored, resume));
   const renewed = wanted.filter(({ chat, pinned }) => !pinned && app.broker.channel(chat.id));
@@ -108,4 +109,17 @@ export async function reopenOne(app: App, stored: StoredChat, resume: boolean): 
     if (!(error instanceof Refused && needsDebugPort(error.failure))) throw error;
     await setUpLocalChats(app, chat);
   }
+}
+
+async function stopOffering(app: App, chats: StoredChat[]): Promise<void> {
+  for (const { chat } of await stillClosed(app, chats)) {
+    await app.broker.request("revoke", { chat: chat.id });
+  }
+  await app.broker.refresh();
+}
+
+/** An offer may be old. A chat that was forgotten or reopened since is left as it is. */
+async function stillClosed(app: App, offered: StoredChat[]): Promise<StoredChat[]> {
+  await app.broker.refresh();
+  return app.broker.stored.filter(({ chat }) => offered.some((old) => old.chat.id === chat.id));
 }

@@ -53,7 +53,9 @@ async function chatRows(app: App, everywhere: boolean): Promise<ui.Rows<Task>> {
     rows.push({
       label: l10n.t("Start a Chat"),
       icon: "add",
-      detail: l10n.t("None here yet. A chat is listed once you have written in it and VS Code has saved it."),
+      detail: l10n.t(
+        "None here yet. A chat is listed once you have written in it and VS Code has saved it.",
+      ),
       value: command("workbench.action.chat.open"),
     });
   }

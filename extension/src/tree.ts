@@ -146,7 +146,7 @@ function drawMessage(node: NodeOf<"message">): Look {
   const { message, shelf } = node;
   const { hold, review } = message;
   const [reason, advice] = hold ? words.hold(hold) : review ? words.review(review) : [];
-  const pending = hold ? icon("clock") : icon("warning", "list.warningForeground");
+  const pending = hold ? icon("mail") : icon("warning", "list.warningForeground");
   return {
     id: `${shelf} ${String(message.key)}`,
     label: message.label,
