@@ -6,6 +6,7 @@ mod cross;
 mod dependencies;
 mod dist;
 mod e2e;
+mod extension;
 mod generate;
 mod lint;
 mod other_user;
@@ -40,6 +41,7 @@ const CI: &[Step] = &[
     ("ffi-wine", "the C library's scenarios under Wine", sdk::c::test_under_wine),
     ("vscode", "install the VS Code versions that the tests use", vscode::install_all),
     ("e2e", "the tests on real VS Code", e2e::run_all),
+    ("extension", "the extension's types, lint and tests, and its UI in VS Code", extension::check),
     ("sdk-e2e", "Python and PowerShell wake a real chat", sdk::test_on_vscode),
 ];
 
@@ -51,6 +53,7 @@ const DIST: &[Step] = &[
     ("c", "the C libraries and header for each platform", sdk::c::dist),
     ("dotnet", "the NuGet package and the PowerShell module", sdk::dotnet::dist),
     ("uniffi", "the Kotlin, Ruby and Swift bindings", sdk::uniffi::dist),
+    ("vsix", "the VS Code extension for each platform", extension::dist),
 ];
 
 /// A command's name, its usage, and the function that gets its arguments.
