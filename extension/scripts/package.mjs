@@ -1,10 +1,10 @@
-// Bundles the extension and packs it with one platform's `chatpipe`.
+// Bundles the extension and packs it with one platform's `chatpipe`, and any further files.
 //
-//     node scripts/package.mjs BINARY OUTPUT.vsix [VSCODE_TARGET]
+//     node scripts/package.mjs BINARY OUTPUT.vsix [VSCODE_TARGET [FILE...]]
 
 import { chmodSync, cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import process from "node:process";
 
 import { createVSIX } from "@vscode/vsce";
@@ -19,14 +19,16 @@ const SHIPPED = [
   "walkthrough",
 ];
 
-const [binary, output, target = `${process.platform}-${process.arch}`] = process.argv.slice(2);
-if (!output) throw new Error("usage: package.mjs BINARY OUTPUT.vsix [VSCODE_TARGET]");
+const here = `${process.platform}-${process.arch}`;
+const [binary, output, target = here, ...files] = process.argv.slice(2);
+if (!output) throw new Error("usage: package.mjs BINARY OUTPUT.vsix [VSCODE_TARGET [FILE...]]");
 
 const root = join(import.meta.dirname, "..");
 const read = (name) => readFileSync(join(root, name), "utf8");
 const stage = mkdtempSync(join(tmpdir(), "chatpipe-vsix-"));
 try {
   for (const name of SHIPPED) cpSync(join(root, name), join(stage, name), { recursive: true });
+  for (const file of files) cpSync(file, join(stage, basename(file)));
   const manifest = JSON.parse(read("package.json"));
   for (const key of ["type", "scripts", "prettier", "devDependencies"]) delete manifest[key];
   writeFileSync(join(stage, "package.json"), JSON.stringify(manifest, null, 2));

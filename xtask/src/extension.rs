@@ -1,13 +1,13 @@
 //! Checks the VS Code extension, tests it as users install it, and packages it for each platform.
 
-use std::{fs, path::Path};
+use std::{path::Path, process::Command};
 
 use anyhow::Result;
 
 use crate::{
     cli_dist,
     cross::Platform,
-    dist, e2e,
+    dependencies, dist, e2e,
     shell::{Run, root, target_dir},
     tools,
 };
@@ -20,24 +20,27 @@ pub fn check() -> Result<()> {
 
     let mut test = e2e::node_test()?;
     let vsix = target_dir().join("chatpipe.vsix");
-    package(&target_dir().join("debug/chatpipe"), &vsix, None)?;
+    packer(&target_dir().join("debug/chatpipe"), &vsix)?.run()?;
     test.env("CHATPIPE_VSIX", vsix).arg("e2e/extension/*.test.mjs").run()
 }
 
-/// Writes one `.vsix` for each platform.
+/// Writes one `.vsix` for each platform. Each is installed alone, so it carries the notices too.
 pub fn dist() -> Result<()> {
     tools::npm_ci(&root().join("extension"))?;
+    let notices = dist::dir()?.join("THIRD-PARTY-NOTICES.txt");
+    if !notices.exists() {
+        dependencies::write_notices()?;
+    }
     for platform in Platform::ALL {
         let name = format!("chatpipe-{}-{}.vsix", env!("CARGO_PKG_VERSION"), platform.name());
-        package(&cli_dist::cli_binary(platform)?, &dist::dir()?.join(name), Some(platform))?;
+        let mut packer = packer(&cli_dist::cli_binary(platform)?, &dist::dir()?.join(name))?;
+        packer.arg(platform.name()).arg(&notices).run()?;
     }
     Ok(())
 }
 
-fn package(binary: &Path, vsix: &Path, platform: Option<Platform>) -> Result<()> {
-    // A package that fails must not leave an older one to be tested or shipped.
-    let _ = fs::remove_file(vsix);
+fn packer(binary: &Path, vsix: &Path) -> Result<Command> {
     let mut node = tools::node_command("node")?;
     node.arg("extension/scripts/package.mjs").args([binary, vsix]);
-    node.args(platform.map(Platform::name)).run()
+    Ok(node)
 }
