@@ -9,6 +9,7 @@ import { test } from "node:test";
 
 import { LocalDriver } from "../drivers/local.mjs";
 import { until, write } from "../harness/index.mjs";
+import { proc } from "../harness/process.mjs";
 import { journey } from "./journey.mjs";
 import { brokers, configure, useExtension } from "./setup.mjs";
 
@@ -21,9 +22,8 @@ test("the debug port is written only with consent, and one command removes it", 
   const chat = saveDesktopChat(vscode);
   const original = '// mine\r\n{\r\n\t"enable-crash-reporter": false\r\n}\r\n';
   const argvJson = write(path.join(vscode.scratch, "argv.json"), original);
-  const [before] = brokers(vscode);
   configure(vscode, { "chatpipe.debugPort": null, "chatpipe.argvJson": argvJson });
-  await until("a broker with no port", () => brokers(vscode).some((pid) => pid !== before));
+  await until("a broker with no port", () => brokers(vscode).some((pid) => proc(pid, "cmdline").includes(argvJson)));
 
   const askToOpen = async () => {
     await ui.startOpening(chat);

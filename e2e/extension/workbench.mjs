@@ -34,9 +34,12 @@ export class Workbench {
 
   /** Runs one of the extension's commands from the palette. */
   async run(title) {
+    await this.pointAway();
     await this.window.command("workbench.action.showCommands");
     await this.picker.locator("input").fill(`>chatpipe: ${title}`);
-    await this.choose(`chatpipe: ${title}`);
+    // The rows move while the list is filtered, so a click could land on another command.
+    await this.choice(`chatpipe: ${title}`).and(this.page.locator(".focused")).waitFor();
+    await this.enter();
   }
 
   choice(text) {
