@@ -35,13 +35,15 @@ test("each chat of a session is listed, and gets only its own messages", async (
   await deliver(world, channel);
 });
 
-test("autopilot, assisted approval and the global setting count as auto-approve", async () => {
+test("autopilot, assisted approval, the global setting and a catch-all rule count as auto-approve", async () => {
   const { chat, channel } = await openChat(world);
   const setGlobal = (on) => chat.act({ type: "root/configChanged", config: { globalAutoApproveEnabled: on } }, ROOT_CHANNEL);
+  const setRules = (rules) => chat.act({ type: "root/configChanged", config: { terminalAutoApproveRules: rules } }, ROOT_CHANNEL);
   for (const set of [
     (on) => chat.configure({ mode: on ? "autopilot" : "plan" }),
     (on) => chat.configure({ autoApprove: on ? "assisted" : "default" }),
     setGlobal,
+    (on) => setRules(on ? { "/.*/": true } : { "/.*/": false, ls: true, "/^git(?! push)/i": { approve: true } }),
   ]) {
     await set(true);
     await channel.holds("autoApprove");

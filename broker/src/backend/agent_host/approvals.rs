@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer};
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 
 /// Each setting that decides this, and the JSON values under which the user is still asked. Any
 /// other value, known or not, counts as approving.
@@ -17,6 +17,9 @@ const SETTINGS: [(&str, &[&str]); 8] = [
     ("codex.approvalPolicy", &[r#""on-request""#, r#""untrusted""#]),
     ("codex.sandboxMode", &[r#""read-only""#, r#""workspace-write""#]),
 ];
+
+/// The setting that approves shell commands by name or by pattern.
+const TERMINAL_RULES: &str = "terminalAutoApproveRules";
 
 /// The agents whose settings those are.
 const KNOWN_PROVIDERS: [&str; 3] = ["copilotcli", "claude", "codex"];
@@ -48,6 +51,21 @@ impl<'de> Deserialize<'de> for Approvals {
             let value = values.get(name)?.get();
             Some((name, value != "null" && !asking.contains(&value)))
         };
-        Ok(Self(SETTINGS.into_iter().filter_map(judge).collect()))
+        let rules =
+            values.get(TERMINAL_RULES).map(|it| (TERMINAL_RULES, approves_every_command(it)));
+        Ok(Self(SETTINGS.into_iter().filter_map(judge).chain(rules).collect()))
     }
+}
+
+/// Whether a rule, such as the pattern that matches anything, approves a command that nobody has
+/// heard of. Patterns are JavaScript's.
+fn approves_every_command(rules: &RawValue) -> bool {
+    let rules: BTreeMap<String, Value> = serde_json::from_str(rules.get()).unwrap_or_default();
+    let approving =
+        rules.iter().filter(|(_, verdict)| **verdict == true || verdict["approve"] == true);
+    approving
+        .filter_map(|(rule, _)| rule.strip_prefix('/')?.rsplit_once('/'))
+        .filter(|(pattern, _)| !pattern.is_empty())
+        .filter_map(|(pattern, flags)| regress::Regex::with_flags(pattern, flags).ok())
+        .any(|pattern| pattern.find("xqzjvkw").is_some())
 }
