@@ -8,7 +8,7 @@ use std::{
 
 use chatpipe::Client;
 use chatpipe_broker::{backend, installs::Locations, text};
-use chatpipe_schema::control::FailureKind;
+use chatpipe_schema::control::{ChatKind, FailureKind};
 use futures_util::future::join_all;
 use serde::Serialize;
 use tokio::time::timeout;
@@ -117,34 +117,37 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 async fn examine(args: &Args) -> Vec<Step> {
     let locations = args.places.locations();
-    let (installs, mut channel) = (installs(&locations).await, Vec::new());
-    examine_channel(&args.target, &mut channel).await;
+    let installs = installs(&locations).await;
     let mut backends = Vec::new();
     for backend in backend::vscode(&locations) {
-        backends.push(backend.diagnose().await);
+        let named = match backend.kind() {
+            ChatKind::AgentHost => locations.agent_host.is_some(),
+            _ => locations.cdp_port.is_some(),
+        };
+        backends.push((named, backend.diagnose().await));
     }
 
-    let reached = backends.iter().any(|checks| checks.iter().all(|check| check.result.is_ok()));
-    let named = locations.agent_host.is_some() || locations.cdp_port.is_some();
+    let reached = backends.iter().any(|(_, all)| all.iter().all(|check| check.result.is_ok()));
+    let any_named = backends.iter().any(|(named, _)| *named);
     // A remote job or a container has a pipe and no VS Code of its own.
     let elsewhere = installs.status == Status::Failed
-        && !named
         && locations.user_data_dir.is_none()
         && args.target.is_named();
-    let mut steps = vec![installs.needed_if(!reached && !named && !elsewhere)];
-    for check in backends.into_iter().flatten() {
-        let needed = match check.result.as_ref().map_err(|failure| failure.kind) {
-            Err(FailureKind::DebugPortOff) => false,
-            // One kind of chat is enough, unless the user asked for both.
-            Err(FailureKind::Unreachable) if reached => {
-                locations.agent_host.is_some() && locations.cdp_port.is_some()
-            }
-            _ => !elsewhere,
-        };
-        let result = check.result.map_err(|failure| (failure.message, failure.hint));
-        steps.push(Step::new(&check.name, check.elapsed, result).needed_if(needed));
+    let mut steps = vec![installs.needed_if(!reached && !any_named && !elsewhere)];
+    for (named, checks) in backends {
+        for check in checks {
+            let needed = match check.result.as_ref().map_err(|failure| failure.kind) {
+                _ if named => true,
+                Err(FailureKind::DebugPortOff) => false,
+                // One kind of chat is enough.
+                Err(FailureKind::Unreachable) => !reached && !any_named && !elsewhere,
+                _ => true,
+            };
+            let result = check.result.map_err(|failure| (failure.message, failure.hint));
+            steps.push(Step::new(&check.name, check.elapsed, result).needed_if(needed));
+        }
     }
-    steps.extend(channel);
+    examine_channel(&args.target, &mut steps).await;
     steps
 }
 

@@ -6,6 +6,7 @@ mod cross;
 mod dependencies;
 mod dist;
 mod e2e;
+mod examples;
 mod extension;
 mod generate;
 mod lint;
@@ -43,6 +44,7 @@ const CI: &[Step] = &[
     ("e2e", "the tests on real VS Code", e2e::run_all),
     ("extension", "the extension's types, lint and tests, and its UI in VS Code", extension::check),
     ("sdk-e2e", "Python and PowerShell wake a real chat", sdk::test_on_vscode),
+    ("examples", "the examples, on a console chat, real VS Code and sshd", examples::run),
 ];
 
 /// What `cargo xtask dist` builds. Each part writes its files into [`dist::dir`].

@@ -12,7 +12,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use chatpipe::{Client, ErrorKind, Receipt};
+use chatpipe::{ErrorKind, Receipt};
 use chatpipe_broker::text;
 use futures_util::future::join_all;
 use output::Taps;
@@ -71,9 +71,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 async fn run_and_report(args: &Args) -> io::Result<ExitStatus> {
     let voice = if args.delivery.json { Voice::JsonAside } else { Voice::Words };
-    let client = args.target.client(args.delivery.client.as_deref().unwrap_or(CLIENT), None);
-    let mut courier = match client {
-        Ok(client) => Some(courier(args, client).await),
+    let mut courier = match courier(args).await {
+        Ok(courier) => Some(courier),
         Err(error) => {
             warn(format_args!("{error} The command runs, and no chat will be told."));
             None
@@ -146,8 +145,10 @@ async fn report(
 }
 
 /// Looks for the broker. One that is there now is worth waiting for when the command has ended.
-async fn courier(args: &Args, client: Client) -> Courier {
-    let was_there = match client.with_timeout(PROBE).connect().await {
+async fn courier(args: &Args) -> chatpipe::Result<Courier> {
+    let client = || args.target.client(args.delivery.client.as_deref().unwrap_or(CLIENT), None);
+    // This connection is not kept: over SSH it could die unnoticed while the command runs.
+    let was_there = match client()?.with_timeout(PROBE).connect().await {
         Err(error) if error.kind() != ErrorKind::TimedOut => {
             warn(format_args!("{error} The command runs anyway."));
             false
@@ -157,7 +158,8 @@ async fn courier(args: &Args, client: Client) -> Courier {
     let usual = if was_there { PATIENCE } else { Duration::ZERO };
     let mut request = args.delivery.request();
     request.label.get_or_insert_with(|| text::summary(&process::name(&args.command)));
-    Courier { client, request, retry_for: args.delivery.retry_for.unwrap_or(usual) }
+    let retry_for = args.delivery.retry_for.unwrap_or(usual);
+    Ok(Courier { client: client()?, request, retry_for })
 }
 
 async fn execute(args: &Args, show: impl Fn(&str)) -> io::Result<ExitStatus> {

@@ -41,3 +41,12 @@ fn the_fix_is_that_of_the_first_step_that_fails() {
     chat.close();
     check(&mut home.sender(&chat, &[]), &["credential ok", "pipe failed"], "chatpipe open");
 }
+
+#[test]
+fn a_host_that_the_user_named_must_answer_and_its_token_is_not_shown() {
+    let (home, chat) = world();
+    let host = format!("{}?tkn=hidden-from-reports", home.path().join("absent").display());
+    let ended = home.sender(&chat, &["doctor", "--agent-host", &host]).feed("").expect(1, "");
+    assert!(ended.stdout.contains("To fix \"agent host"), "{}", ended.stdout);
+    assert!(ended.stdout.matches("FAILED").count() == 1 && !ended.stdout.contains("hidden-from"));
+}
