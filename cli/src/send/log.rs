@@ -103,6 +103,12 @@ impl Log {
         self.head.is_none() && self.recent.lines().all(|line| clean(line).trim().is_empty())
     }
 
+    /// Whether it is one line that was redrawn, which is also what lines ended by CR alone look like.
+    pub fn is_one_redrawn_line(&self) -> bool {
+        let line = self.recent.trim_matches(['\r', '\n']);
+        self.newlines <= 1 && line.contains('\r') && !line.contains('\n')
+    }
+
     /// Keeps the whole log in a file, and says where or why not.
     pub fn save(&mut self) -> Result<PathBuf, String> {
         self.saved().keep()

@@ -136,6 +136,12 @@ async fn send_one(args: &Args, courier: &Courier, voice: Voice, mut log: Log) ->
     if log.is_blank() && args.delivery.attach.is_empty() {
         return tell_empty(voice);
     }
+    if log.is_one_redrawn_line() {
+        warn(
+            "the input is one line with carriage returns in it, so the chat gets only what follows \
+             the last. If they end lines, pipe it through `tr '\\r' '\\n'`.",
+        );
+    }
     let outcome = courier.deliver("", &mut log, args.reading.id.clone()).await;
     voice.tell(&outcome, &mut log)
 }

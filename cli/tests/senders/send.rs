@@ -63,6 +63,13 @@ fn a_stray_byte_is_marked_and_the_warning_names_the_flag() {
 }
 
 #[test]
+fn carriage_returns_alone_could_be_line_ends_and_get_a_warning() {
+    let (home, chat) = world();
+    home.sender(&chat, &["send"]).feed("one\rtwo\r").expect(0, "carriage returns");
+    assert_eq!(next_message(&chat).text, "two");
+}
+
+#[test]
 fn empty_input_sends_nothing_and_says_so() {
     let (home, chat) = world();
     for input in ["", " \r\n\n", "\u{FEFF}\x1b[0m\n"] {
