@@ -1,7 +1,6 @@
 // The example MCP servers and the everyday commands, on the real agent host.
 
 import assert from "node:assert/strict";
-import path from "node:path";
 import { test } from "node:test";
 
 import { AgentHostDriver } from "../drivers/agent-host.mjs";
@@ -12,18 +11,25 @@ import { doctor, mcpServers } from "./support.mjs";
 
 const world = useWorld(AgentHostDriver, {
   window: false,
-  files: { ".mcp.json": { mcpServers: mcpServers() } },
-  env: { PATH: [path.dirname(CHATPIPE), process.env.PATH].join(path.delimiter) },
+  files: {
+    ".mcp.json": { mcpServers: mcpServers() },
+    // A path outside the project, in the agent's own command, would need a second approval.
+    "job.sh": `'${CHATPIPE}' run --caller -- echo "$1"\n`,
+  },
 });
 
-mcpScenarios(world);
+mcpScenarios(world, async (chat) => {
+  const { activeTurn } = await chat.state();
+  if (!activeTurn) return "idle";
+  return activeTurn.responseParts.some(({ toolCall }) => toolCall?.status === "pending-confirmation") ? "asking" : "busy";
+});
 
 test("a command that the agent runs reports back to its own chat", async () => {
   const { driver, chatpipe, model } = world;
   const chat = await driver.newChat();
   await chatpipe.open(await chatpipe.idOf(chat.uuid), ["--callers", "--allow", "chatpipe-run"]);
   const [prompt, output] = [unique("run"), unique("output")];
-  model.script(prompt, driver.shellCall(`chatpipe run --caller -- echo ${output}`));
+  model.script(prompt, driver.shellCall(`sh job.sh ${output}`));
   await chat.say(prompt);
   await chat.approve();
   const { latest } = await model.received("[echo notification: Succeeded (exit code 0)");

@@ -20,7 +20,12 @@ async function startServers(count) {
 
 before(() => until("the MCP servers", () => world.vscode?.window?.page.evaluate(startServers, Object.keys(servers).length)));
 
-mcpScenarios(world);
+mcpScenarios(world, (chat) =>
+  chat.inPage(({ model }) => {
+    if (!model.hasActiveRequest.get()) return "idle";
+    return model.requestNeedsInput.get() ? "asking" : "busy";
+  }),
+);
 
 test("doctor gets as far as a window's chat service", async () => {
   const { driver, chatpipe } = world;
