@@ -12,7 +12,7 @@ const FLAGS = ["--callers", ...["tests", "reminders", "files"].flatMap((client) 
 
 /** Has the model call a tool, lets the turn end, and returns the tool's answer. */
 async function callTool({ model }, activityOf, chat, name, input) {
-  // A chat's turns do not wait for its servers to start, and one that finds none never asks.
+  // On a busy machine a server may not be ready yet, and then the turn ends without asking.
   for (let attempt = 1; ; attempt++) {
     const prompt = unique("call");
     model.script(prompt, ({ tools }) => ({ tool: tools.find((tool) => tool.endsWith(name)) ?? name, input }));
@@ -26,7 +26,7 @@ async function callTool({ model }, activityOf, chat, name, input) {
       return answer.latest;
     }
     const reason = `${name} was not reached: ${chat.requests().at(-1).latest}`;
-    assert.ok(attempt < 20, reason);
+    assert.ok(attempt < 5, reason);
     console.log(reason);
   }
 }

@@ -8,8 +8,8 @@ import http from "node:http";
 import path from "node:path";
 import { test } from "node:test";
 
-import { until } from "../harness/index.mjs";
-import { built, consoleChat, example, printed } from "./support.mjs";
+import { Rpc, until } from "../harness/index.mjs";
+import { built, consoleChat, example, mcpServers, printed } from "./support.mjs";
 
 /** The parts of GitHub's API that the watcher reads. `runs` is newest first. */
 async function fakeGitHub(t, runs, log) {
@@ -132,3 +132,17 @@ test("the C# watcher sends the end of each new file that matches", async (t) => 
   assert.ok(text.includes("filler\n空引用 at Main") && !text.includes("first line"), text);
   assert.deepEqual(others, []);
 });
+
+for (const [name, { command, args }] of Object.entries(mcpServers())) {
+  test(`the MCP server "${name}" serves a host that gave up waiting for it and fell back to initialize`, async (t) => {
+    const { process: server } = (await consoleChat(t)).start([command, ...args]);
+    const rpc = Rpc.overLines(server.stdout, server.stdin);
+    const clientInfo = { name: "e2e", version: "1" };
+    const envelope = { protocolVersion: "2026-07-28", clientInfo, clientCapabilities: {} };
+    const _meta = Object.fromEntries(Object.entries(envelope).map(([key, value]) => [`io.modelcontextprotocol/${key}`, value]));
+    rpc.call("server/discover", { _meta }).catch(() => {});
+    await rpc.call("initialize", { protocolVersion: "2025-11-25", capabilities: {}, clientInfo });
+    rpc.send({ method: "notifications/initialized" });
+    assert.equal((await rpc.call("tools/list")).tools.length, 1);
+  });
+}
