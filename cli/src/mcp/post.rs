@@ -43,9 +43,6 @@ pub struct Post {
     given_up: watch::Sender<bool>,
 }
 
-/// One chat's notices, and the task that delivers them.
-type Queue = (mpsc::Sender<Notice>, JoinHandle<()>);
-
 struct Notice {
     log: Log,
     request: chatpipe::InjectRequest,
