@@ -22,7 +22,8 @@ pub fn run() -> Result<()> {
     let deny = command(bin.join("cargo-deny"))
         .args(["--workspace", "--locked", "check", "licenses", "bans", "sources"])
         .run();
-    let unused = command(bin.join("cargo-machete")).run();
+    // With `CARGO` set, it expects the subcommand's name as its first argument, and panics.
+    let unused = command(bin.join("cargo-machete")).env_remove("CARGO").run();
     deny.and(unused)
 }
 
