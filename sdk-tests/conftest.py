@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -43,4 +44,8 @@ def chat(chatpipe_chat, monkeypatch):
 
 
 def texts(chat):
+    """The text of every message, once a free chat has been given all that it accepted."""
+    deadline = time.monotonic() + 120
+    while chat.held and time.monotonic() < deadline:
+        time.sleep(0.01)
     return [message.text for message in chat.messages]

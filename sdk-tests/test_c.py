@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from conftest import DRIVERS, ROOT, play_scenarios, run, snippets
+from conftest import DRIVERS, ROOT, play_scenarios, run, snippets, texts
 
 MANUAL = snippets("docs/sdk-c.md", "c")
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
@@ -34,7 +34,8 @@ def test_scenarios(tmp_path, style, static):
 def test_misuse_and_cancellation(chat, tmp_path):
     chat.set_state("busy")
     run(build(ROOT / "sdk-tests/programs/misuse.c", tmp_path))
-    assert chat.held <= 2
+    chat.set_state("idle")
+    assert set(texts(chat)) <= {"waits", "waits too"}
 
 
 @pytest.mark.parametrize("number", range(len(MANUAL)))

@@ -38,11 +38,9 @@ def test_upstream_takes_chinese_options_and_piped_commands(chat):
     lines = "\ufeff第二条 🔥\r\n\r\n/label 新署名\n/mode steering\n/usr/bin\n/quit\nnever\n"
     bare = {name: value for name, value in os.environ.items() if name not in chat.env}
     run(*UPSTREAM, *options, input=lines.encode(), env=bare)
-    assert [(message.client, message.label, message.text) for message in chat.messages] == [
-        ("监视器", "构建", "第一条"),
-        ("监视器", "构建", "第二条 🔥"),
-        ("监视器", "新署名", "/usr/bin"),
-    ]
+    assert texts(chat) == ["第一条", "第二条 🔥", "/usr/bin"]
+    assert [message.label for message in chat.messages] == ["构建", "构建", "新署名"]
+    assert {message.client for message in chat.messages} == {"监视器"}
 
 
 @pytest.mark.chatpipe(rate_per_second=20, burst=1)

@@ -104,7 +104,7 @@ def logger(chatpipe_chat):
 def test_the_log_handler_sends_warnings_and_tracebacks(chatpipe_chat, logger):
     logger.info("too small to wake anybody")
     logger.error("cannot read %s", "\udcff", exc_info=ValueError("bad"))
-    (message,) = chatpipe_chat.messages
+    (message,) = chatpipe_chat.next_turn().messages
     assert (message.label, message.text) == ("log", "cannot read \\udcff\nValueError: bad")
 
 
