@@ -55,7 +55,7 @@ impl Platform {
         if self == Self::Windows {
             tools::apt(&["gcc-mingw-w64-x86-64-win32"])?;
             // conda-forge has no standard library for this target.
-            cargo.arg("-Zbuild-std").env("RUSTC_BOOTSTRAP", "1");
+            cargo.arg("-Zbuild-std");
         }
         Ok(cargo)
     }
@@ -82,6 +82,8 @@ fn pinned_cargo() -> Result<Command> {
     let bin = tools::conda("rust-cross", RUST)?.join("bin");
     let mut cargo = command(bin.join("cargo"));
     cargo.path_first(&bin).env("CARGO", bin.join("cargo")).env("CARGO_TARGET_DIR", build_dir());
+    // Only `-Zbuild-std` needs it, but proc-macro2 and all above it are rebuilt when it changes.
+    cargo.env("RUSTC_BOOTSTRAP", "1");
     // Rustup points this at the libraries of the toolchain that started xtask.
     cargo.env_remove("LD_LIBRARY_PATH");
     Ok(cargo)
