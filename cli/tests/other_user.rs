@@ -187,4 +187,9 @@ async fn another_users_socket_or_state_folder_is_refused_anywhere() {
     }
     assert_heard_nothing(&listener);
     assert_eq!(fs::read_dir(state).unwrap().count(), 0);
+
+    make_dir(&stranger.home.state_dir(), &stranger);
+    let theirs = stranger.home.state_dir().display().to_string();
+    let complaint = owner.fails(&["open", "--console", "--state-dir", &theirs], variables).await;
+    assert!(complaint.contains("belongs to another OS user"), "{complaint}");
 }

@@ -25,10 +25,13 @@ pub use sys::Stream;
 ///
 /// # Errors
 ///
-/// [`io::ErrorKind::PermissionDenied`] if another user owns it or a link in its place.
+/// [`io::ErrorKind::PermissionDenied`] if another user owns it or a link in its place, or on Unix
+/// the directory that holds it.
 pub fn private_dir(path: &Path) -> io::Result<()> {
     if let Some(parent) = path.parent() {
         std::fs::create_dir_all(parent)?;
+        #[cfg(unix)]
+        sys::check_parent(parent)?;
     }
     sys::private_dir(path)
 }

@@ -34,6 +34,12 @@ pub fn lock_dir() -> io::Result<PathBuf> {
     Ok(path)
 }
 
+/// Refuses another user's directory, since they could swap whatever we put in it.
+pub fn check_parent(path: &Path) -> io::Result<()> {
+    let owner = fs::metadata(path.join("."))?.uid();
+    if owner == user_id() || owner == 0 { Ok(()) } else { Err(foreign(path.display())) }
+}
+
 pub fn private_dir(path: &Path) -> io::Result<()> {
     match DirBuilder::new().mode(OWNER_ONLY).create(path) {
         Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),

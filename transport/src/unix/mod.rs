@@ -14,7 +14,7 @@ use interprocess::{
     os::unix::uds_local_socket,
 };
 
-pub use files::{LockFile, lock_dir, private_dir};
+pub use files::{LockFile, check_parent, lock_dir, private_dir};
 
 use crate::{Address, ClaimError, NameError, PipeName, foreign, name::digest};
 
