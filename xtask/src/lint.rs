@@ -9,6 +9,8 @@ use crate::{
 
 /// Runs every linter, so that one run shows every finding.
 pub fn run() -> Result<()> {
+    // The build script of pyo3 asks the interpreter about itself.
+    tools::python()?;
     let format = cargo().args(["fmt", "--all", "--check"]).run();
     let clippy = cargo()
         .args(["clippy", "--workspace", "--all-targets", "--locked", "--", "-D", "warnings"])

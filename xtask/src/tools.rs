@@ -95,12 +95,18 @@ pub fn conda(name: &str, specs: &[&str]) -> Result<PathBuf> {
     })
 }
 
+/// Makes sure that `python3` is there, and can make virtual environments.
+pub fn python() -> Result<()> {
+    match command("python3").args(["-c", "import ensurepip"]).read() {
+        Ok(_) => Ok(()),
+        Err(_) => apt(&["python3", "python3-venv"]),
+    }
+}
+
 /// The prefix of a Python virtual environment with `pins`, such as `ruff==0.14.0`.
 pub fn python_env(name: &str, pins: &[&str]) -> Result<PathBuf> {
     cached(name, &pins.join(" "), |prefix| {
-        if command("python3").args(["-c", "import ensurepip"]).read().is_err() {
-            apt(&["python3", "python3-venv"])?;
-        }
+        python()?;
         command("python3").args(["-m", "venv"]).arg(prefix).run()?;
         command(prefix.join("bin/python"))
             .args(["-m", "pip", "install", "--quiet"])
