@@ -34,7 +34,7 @@ const CI: &[Step] = &[
     ("lint", "rustfmt, clippy and eslint", lint::run),
     ("dependencies", "licences, duplicates and unused crates", dependencies::run),
     ("schema", "the generated schemas and reference are fresh", generate::check),
-    ("test", "cargo test", || cargo().args(["test", "--locked"]).run()),
+    ("test", "cargo test", || cargo().args(["test", "--locked", "--no-fail-fast"]).run()),
     ("other-user", "the tests with a second Unix user, as root", other_user::run),
     ("platforms", "the tests under Wine, clippy for Windows and macOS, actionlint", platforms::run),
     ("python", "ruff, mypy and the tests of the installed wheel", sdk::test_python),

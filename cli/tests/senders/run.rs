@@ -197,6 +197,8 @@ mod unix {
             }
             let copy = || theirs.try_clone().unwrap();
             command.stdin(copy()).stdout(copy()).stderr(copy()).pre_exec(|| {
+                // A test run that was started with `&` has inherited Ctrl+C as ignored.
+                libc::signal(libc::SIGINT, libc::SIG_DFL);
                 libc::setsid();
                 libc::ioctl(0, libc::TIOCSCTTY as _, 0);
                 Ok(())
