@@ -40,7 +40,7 @@ fn assert_whole(store: &Store) {
     );
     assert_eq!(
         store.body(MessageKey(1)).unwrap().view(),
-        "held\n\n[attached: /work/f]\n\n[attached: image/png]\n\n[attached: n]\nt"
+        "held\n\n[attached: /project/f]\n\n[attached: image/png]\n\n[attached: n]\nt"
     );
     assert_eq!(store.receipt(14, "ci", "done").unwrap().unwrap().mode, Mode::Steering);
 }
