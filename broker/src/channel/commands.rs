@@ -98,6 +98,7 @@ impl Channel {
         inner.outbox.close();
         inner.audit.extend(inner.refusals.summary(Millis::MAX));
         self.carry_out(&mut inner);
+        inner.publish(&self.hub);
         inner.roster.dismiss_all(why);
     }
 

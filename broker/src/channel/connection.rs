@@ -9,6 +9,7 @@ use chatpipe_schema::{
     PROTOCOL_VERSION, RpcError, rpc,
 };
 use chatpipe_transport::{Peer, Stream};
+use futures_util::FutureExt;
 use serde::Serialize;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -146,7 +147,14 @@ impl Connection {
             let (count, more) = lines?;
             self.allowance.release(self.framer.pending());
             self.collect_replies();
-            timeout(WRITE_TIME, self.write()).await.map_err(|_| End::Over)?;
+            // The sender need not wait for the audit log, and the log must not wait for the sender.
+            self.write().now_or_never();
+            if count > 0 {
+                self.channel.publish();
+            }
+            if !self.unwritten.is_empty() {
+                timeout(WRITE_TIME, self.write()).await.map_err(|_| End::Over)?;
+            }
             if count > 1 || more {
                 // A peer that keeps its pipe full must not keep the others waiting.
                 tokio::task::yield_now().await;
@@ -248,7 +256,7 @@ impl Connection {
         self.framer.compact();
         let mut batch = std::mem::take(&mut self.batch);
         self.owed += batch.len();
-        self.channel.with(|inner| {
+        self.channel.with_unpublished(|inner| {
             // The check and the admission share one lock, so nothing slips past a revocation.
             if inner.roster.touch(self.seat) {
                 inner.inject(sender, std::mem::take(&mut batch));

@@ -108,6 +108,13 @@ impl Channel {
 
     /// Runs `action` unless the channel is closed, then does what the outbox asks.
     fn with<R>(&self, action: impl FnOnce(&mut Inner) -> R) -> Option<R> {
+        let result = self.with_unpublished(action);
+        self.publish();
+        result
+    }
+
+    /// The same, but the audit entries wait for the next [`Self::publish`].
+    fn with_unpublished<R>(&self, action: impl FnOnce(&mut Inner) -> R) -> Option<R> {
         let mut slot = self.inner.lock().expect("no holder panics");
         let inner = slot.as_mut()?;
         let result = action(inner);
@@ -130,11 +137,20 @@ impl Channel {
         if inner.job.is_some() || inner.timeout().is_some_and(is_earlier) {
             self.wake.notify_one();
         }
-        self.hub.publish(inner.pipes.display_name(), std::mem::take(&mut inner.audit));
+    }
+
+    fn publish(&self) {
+        if let Some(inner) = self.inner.lock().expect("no holder panics").as_mut() {
+            inner.publish(&self.hub);
+        }
     }
 }
 
 impl Inner {
+    fn publish(&mut self, hub: &Hub) {
+        hub.publish(self.pipes.display_name(), std::mem::take(&mut self.audit));
+    }
+
     fn inject(&mut self, sender: &Sender, requests: Vec<(Ticket, InjectRequest)>) {
         self.outbox.handle_injects(now(), sender, requests);
     }
