@@ -3,7 +3,7 @@
 use std::{
     collections::VecDeque,
     fs::{self, File},
-    io::{self, BufRead, BufReader, Write},
+    io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
 };
 
@@ -21,6 +21,9 @@ pub(crate) const REFUSED: &str = "refused";
 pub const ASKED: &str = "asked";
 
 const DAY: Millis = 24 * 60 * 60 * 1000;
+/// Few entries are longer.
+const USUAL_ENTRY_BYTES: u64 = 512;
+
 const KEPT_DAYS: i64 = 7;
 
 /// A flood must not fill the disk, so refusals past this many a second are only counted.
@@ -42,7 +45,7 @@ impl AuditLog {
     /// Writes `entries` in one piece, so that brokers do not interleave.
     pub fn append(&mut self, entries: &[AuditEntry]) {
         let Some(first) = entries.first() else { return };
-        let mut lines = Vec::with_capacity(256 * entries.len());
+        let mut lines = Vec::with_capacity(USUAL_ENTRY_BYTES as usize * entries.len());
         if self.failure.is_some() {
             // The write that failed may have left half a line.
             lines.push(b'\n');
@@ -136,14 +139,25 @@ fn newest_entries(path: &Path, id: Option<&str>, limit: usize) -> io::Result<Vec
     // Picking lines by their bytes saves parsing the ones that are not wanted.
     let member = id.map(|id| format!("\"id\":{}", serde_json::Value::from(id)));
     let finder = memchr::memmem::Finder::new(member.as_deref().unwrap_or("\"event\":"));
+    let mut file = BufReader::new(File::open(path)?);
+    let length = file.get_ref().metadata()?.len();
     let mut lines = VecDeque::new();
-    for line in BufReader::new(File::open(path)?).split(b'\n') {
-        let line = line?;
-        if finder.find(&line).is_some() {
-            lines.push_back(line);
-            if lines.len() > limit {
-                lines.pop_front();
+    // The end of the file usually has enough. One message's entries may be anywhere.
+    let tail = length.saturating_sub((limit as u64).saturating_mul(USUAL_ENTRY_BYTES));
+    for start in [tail, 0].into_iter().filter(|start| id.is_none() || *start == 0) {
+        lines.clear();
+        file.seek(SeekFrom::Start(start))?;
+        for line in file.by_ref().split(b'\n').skip(usize::from(start > 0)) {
+            let line = line?;
+            if finder.find(&line).is_some() {
+                lines.push_back(line);
+                if lines.len() > limit {
+                    lines.pop_front();
+                }
             }
+        }
+        if start == 0 || lines.len() == limit {
+            break;
         }
     }
     // A line that a full disk cut short is passed over.
@@ -193,6 +207,17 @@ mod tests {
         assert_eq!(days(Some("a\""), 100), [102, 103, 104, 105, 106, 107, 108, 109]);
         assert_eq!(days(None, 3), [108, 109, 109]);
         assert_eq!(days(Some("c"), 100), [0; 0]);
+    }
+
+    #[test]
+    fn the_newest_entries_are_found_whatever_their_length() {
+        for id_length in [1, 2000] {
+            let state = tempfile::tempdir().unwrap();
+            let entries: Vec<_> =
+                (0..100).map(|it| entry(it, "accepted", &"x".repeat(id_length))).collect();
+            AuditLog::new(state.path()).append(&entries);
+            assert_eq!(read(state.path(), None, 3).unwrap(), entries[97..]);
+        }
     }
 
     #[test]

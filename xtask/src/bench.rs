@@ -26,7 +26,7 @@ const GROUPS: &[Group] = &[
     ("scale-local", with_extension),
 ];
 
-/// `cargo xtask bench [GROUP...]`. Only the tables go to standard output.
+/// `cargo xtask bench [GROUP...]`. It builds first, and then prints the tables.
 pub fn run(names: &[String]) -> Result<()> {
     ensure!(cfg!(target_os = "linux"), "the benchmark runs on Linux only");
     let all: Vec<_> = GROUPS.iter().map(|group| group.0).collect();
