@@ -20,11 +20,11 @@ socket.setTimeout(30_000, () => fail("The broker does not answer."));
 const call = (id, method, params) =>
   socket.write(JSON.stringify({ jsonrpc: "2.0", id, method, params }) + "\n");
 call(1, "initialize", { clientName: "socket-client", token });
-call(2, "inject", { text: process.argv[2] });
 
 for await (const line of createInterface({ input: socket })) {
   const { id, result, error } = JSON.parse(line);
   if (error) fail(`${error.data.kind}: ${error.message}. ${error.data.hint}`);
+  if (id === 1) call(2, "inject", { text: process.argv[2] });
   if (id === 2) {
     console.log(result.status, result.id);
     process.exit(0);

@@ -100,7 +100,8 @@ export function journey(world) {
     assert.notEqual((await send(world, third, "revoked token")).code, 0);
 
     const texts = ["build 41", "wanted news", "sent before the reload", "stale news", "old token", "revoked token"];
-    const history = chat.requests().at(-1).text;
+    // Every request counts: a reload can lose a turn that VS Code has not saved yet.
+    const history = chat.requests().map(({ text }) => text).join("\n");
     assert.deepEqual(
       texts.map((text) => history.includes(text)),
       [true, true, true, false, false, false],

@@ -1,6 +1,11 @@
 //! The blocking client, and the async one beneath it, against the real broker.
 
-use std::{fs, thread, time::Duration};
+use std::{
+    fs,
+    sync::RwLock,
+    thread,
+    time::{Duration, Instant},
+};
 
 use chatpipe::{Attachment, ErrorKind, Message, Status, Wait, attach, blocking::Client};
 use chatpipe_testing::{Activity, TestChat};
@@ -24,7 +29,9 @@ fn texts(chat: &TestChat) -> Vec<String> {
 }
 
 fn wait_until_held(chat: &TestChat, count: usize) {
+    let start = Instant::now();
     while chat.held() < count {
+        assert!(start.elapsed() < 2 * MINUTE, "only {} are held", chat.held());
         thread::sleep(Duration::from_millis(5));
     }
 }
@@ -95,16 +102,20 @@ fn a_batch_keeps_its_order_through_the_rate_limit() {
 fn threads_share_a_client_while_one_of_them_waits() {
     let (chat, client) = start();
     chat.set_activity(Activity::Busy);
+    // Wine 8 can break a pipe when a thread that began a read on it ends, so senders stay.
+    let staying = RwLock::new(());
     thread::scope(|scope| {
+        let _until_the_end = staying.write().unwrap();
         let waiter = scope.spawn(|| client.inject(delivered("first")));
         wait_until_held(&chat, 1);
         for sender in 0..8 {
-            let client = &client;
+            let (client, staying) = (&client, &staying);
             scope.spawn(move || {
                 for index in 0..25 {
                     let id = format!("{sender}.{index}");
                     assert_eq!(client.inject(Message::new(&id).id(&id)).unwrap().id, id);
                 }
+                drop(staying.read());
             });
         }
         wait_until_held(&chat, 201);

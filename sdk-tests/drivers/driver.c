@@ -20,6 +20,9 @@ typedef struct {
 
 static pthread_mutex_t printing = PTHREAD_MUTEX_INITIALIZER;
 
+/* Wine 8 can break a pipe when a thread that began a read on it ends, so threads stay until joined. */
+static pthread_mutex_t staying = PTHREAD_MUTEX_INITIALIZER;
+
 static int digit(char c) { return c <= '9' ? c - '0' : c - 'a' + 10; }
 
 static void parse(request *r, const char *line) {
@@ -106,6 +109,8 @@ static void *inject(void *context) {
     chatpipe_status status = chatpipe_client_inject(r->client, &m, &receipt);
     say(r, receipt, status == CHATPIPE_OK ? NULL : chatpipe_last_error());
     chatpipe_receipt_free(receipt);
+    pthread_mutex_lock(&staying);
+    pthread_mutex_unlock(&staying);
     return NULL;
 }
 
@@ -127,10 +132,12 @@ static chatpipe_client *make_client(request *r) {
 }
 
 static void join(request *requests, int count) {
+    pthread_mutex_unlock(&staying);
     for (request *r = requests; r < requests + count; r++) {
         if (r->has_thread) pthread_join(r->thread, NULL);
         r->has_thread = false;
     }
+    pthread_mutex_lock(&staying);
 }
 
 int main(int argc, char **argv) {
@@ -139,6 +146,7 @@ int main(int argc, char **argv) {
     bool blocking = argc > 1 && strcmp(argv[1], "blocking") == 0;
     chatpipe_client *client = NULL;
     int count = 0;
+    pthread_mutex_lock(&staying);
     while (count < MAX_CALLS && fgets(line, sizeof line, stdin)) {
         request *r = &requests[count++];
         parse(r, line);
