@@ -1,9 +1,15 @@
 //! Makes senders' text safe to show, changing as little as that takes.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, fmt};
+
+use chatpipe_schema::Token;
+use serde::{Deserialize, Deserializer, de};
 
 /// The most characters in a summary.
 pub const SUMMARY_CHARS: usize = 80;
+
+/// A shorter token could be an ordinary word, and hiding it would garble the text.
+pub const SHORTEST_HIDDEN_TOKEN: usize = 16;
 
 /// Removes terminal escapes, progress redraws, control characters and bidirectional overrides, and
 /// ends lines with a line feed alone.
@@ -74,6 +80,41 @@ pub fn escape_markdown(line: &str) -> String {
         escaped.push(c);
     }
     escaped
+}
+
+/// `text` with `[token]` in place of each of `tokens`.
+pub fn hide<'a>(text: impl Into<Cow<'a, str>>, tokens: &[Token]) -> Cow<'a, str> {
+    let mut text = text.into();
+    for token in tokens.iter().map(Token::expose).filter(|it| it.len() >= SHORTEST_HIDDEN_TOKEN) {
+        if memchr::memmem::find(text.as_bytes(), token.as_bytes()).is_some() {
+            text = text.replace(token, "[token]").into();
+        }
+    }
+    text
+}
+
+/// A JSON string that may hold half a surrogate pair, as JavaScript's do when they are cut short.
+#[derive(Clone, Debug, Default)]
+pub struct Text(pub String);
+
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Visitor;
+
+        impl de::Visitor<'_> for Visitor {
+            type Value = Text;
+
+            fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                formatter.write_str("a string")
+            }
+
+            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Text, E> {
+                Ok(Text(String::from_utf8_lossy(bytes).into_owned()))
+            }
+        }
+
+        deserializer.deserialize_bytes(Visitor)
+    }
 }
 
 fn is_clean(text: &str) -> bool {

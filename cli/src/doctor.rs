@@ -13,11 +13,7 @@ use futures_util::future::join_all;
 use serde::Serialize;
 use tokio::time::timeout;
 
-use crate::{
-    args::Places,
-    run::process,
-    send::{Target, hide},
-};
+use crate::{args::Places, run::process, send::Target};
 
 const LAUNCHERS: [&str; 6] =
     ["code", "code-insiders", "codium", "codium-insiders", "code-oss", "code-server"];
@@ -85,7 +81,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut steps = crate::block_on(async { Ok(examine(&args).await) })?;
     let tokens = args.target.tokens(None);
     for words in steps.iter_mut().flat_map(|step| step.fix.iter_mut().chain([&mut step.detail])) {
-        *words = text::one_line(&hide(words, &tokens));
+        *words = text::one_line(&text::hide(&*words, &tokens));
     }
     let failed = steps.iter().find(|step| step.status == Status::Failed);
     let fix = failed.and_then(|step| step.fix.as_deref());

@@ -8,12 +8,9 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use super::content;
-use crate::{marker::random_hex, message::ClientName};
+use crate::{marker::random_hex, message::ClientName, text};
 
 const TOKEN_BYTES: usize = 32;
-
-/// A shorter token could be an ordinary word, and hiding it would garble messages.
-const SHORTEST_HIDDEN_TOKEN: usize = 16;
 
 /// A token that has never been used.
 pub(crate) fn generate_token() -> Token {
@@ -65,9 +62,8 @@ impl Verifier {
             ));
         }
         content::check_name("clientName", &request.client_name, limits)?;
-        let hidden = route == Route::Credential && token.expose().len() >= SHORTEST_HIDDEN_TOKEN;
-        let mut sender =
-            Sender { client: "".into(), route, peer, hidden_token: hidden.then_some(token) };
+        let hidden_token = (route == Route::Credential).then_some(token);
+        let mut sender = Sender { client: "".into(), route, peer, hidden_token };
         sender.client = sender.hide_token(request.client_name.into()).into();
         Ok(sender)
     }
@@ -114,9 +110,6 @@ impl Sender {
     /// Takes the token out of `text`. A log that prints its environment would otherwise carry it
     /// into the store, the audit log and the model's provider.
     pub fn hide_token(&self, text: Cow<'_, str>) -> String {
-        match &self.hidden_token {
-            Some(token) if text.contains(token.expose()) => text.replace(token.expose(), "[token]"),
-            _ => text.into_owned(),
-        }
+        text::hide(text, self.hidden_token.as_slice()).into_owned()
     }
 }

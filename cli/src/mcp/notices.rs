@@ -1,8 +1,7 @@
 //! The MCP notifications that wake a chat, and the text that each becomes.
 
-use std::fmt;
-
-use serde::{Deserialize, Deserializer, de::Visitor};
+use chatpipe_broker::text::Text;
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
 /// The parameters of `notifications/claude/channel`.
@@ -77,29 +76,6 @@ impl TaskEvent {
             None => format!("[{} left out]", block.r#type),
         }));
         parts.join("\n\n")
-    }
-}
-
-/// A JSON string that may hold half an emoji, as JavaScript's `slice` leaves behind.
-struct Text(String);
-
-impl<'de> Deserialize<'de> for Text {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Lossy;
-
-        impl Visitor<'_> for Lossy {
-            type Value = Text;
-
-            fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-                formatter.write_str("a string")
-            }
-
-            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Text, E> {
-                Ok(Text(String::from_utf8_lossy(bytes).into_owned()))
-            }
-        }
-
-        deserializer.deserialize_bytes(Lossy)
     }
 }
 

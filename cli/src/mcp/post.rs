@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     run::process,
-    send::{Courier, Log, PATIENCE, Tail, Voice, fresh_id, hide, warn},
+    send::{Courier, Log, PATIENCE, Tail, Voice, fresh_id, warn},
 };
 
 /// How long the relay outlives its server for the sake of what is still under way.
@@ -70,7 +70,7 @@ impl Post {
             Audience::Environment | Audience::Ambiguous => None,
         };
         let mut log = delivery.log(Tail::DEFAULT);
-        log.push(&hide(&text, &target.tokens(meta.as_ref())));
+        log.push(&text::hide(text, &target.tokens(meta.as_ref())));
         if log.is_blank() {
             return warn("a notification is empty, so nothing was sent.");
         }

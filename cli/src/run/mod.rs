@@ -21,7 +21,7 @@ use tokio::sync::watch;
 
 use crate::send::{
     Batches, Courier, Decoder, Delivery, Log, PATIENCE, Reading, Tail, Target, Voice, fresh_id,
-    hide, spell, warn,
+    spell, warn,
 };
 
 const CLIENT: &str = "chatpipe-run";
@@ -197,7 +197,7 @@ fn heading(args: &Args, ending: &io::Result<ExitStatus>, elapsed: Duration) -> S
         Err(error) => format!("Could not start ({error})"),
     };
     let words = shell_words::join(args.command.iter().map(|word| word.to_string_lossy()));
-    let words = text::one_line(&hide(&words, &args.target.tokens(None)));
+    let words = text::one_line(&text::hide(words, &args.target.tokens(None)));
     let command = text::preview(&words, MOST_COMMAND_CHARS);
     let folder = std::env::current_dir().map(|dir| format!("\nIn {}", dir.display()));
     format!("{outcome}: {command}{}", folder.unwrap_or_default())

@@ -2,12 +2,9 @@
 
 use std::borrow::Cow;
 
+use chatpipe_broker::text::{SHORTEST_HIDDEN_TOKEN, hide};
 use chatpipe_schema::Token;
 use encoding_rs::Encoding;
-use memchr::memmem;
-
-/// A shorter token could be an ordinary word, and hiding it would spoil the text.
-const MIN_HIDDEN_BYTES: usize = 16;
 
 /// Decodes one stream, wherever its reads happen to split it.
 pub struct Decoder {
@@ -23,7 +20,8 @@ pub struct Decoder {
 impl Decoder {
     /// A decoder that reads `encoding`, unless the stream starts with a byte order mark.
     pub fn new(encoding: &'static Encoding, tokens: &[Token]) -> Self {
-        let (decoder, tokens) = (encoding.new_decoder(), tokens.to_vec());
+        let (decoder, mut tokens) = (encoding.new_decoder(), tokens.to_vec());
+        tokens.retain(|token| token.expose().len() >= SHORTEST_HIDDEN_TOKEN);
         Self { decoder, tokens, text: String::new(), returned: 0, malformed: false, warned: false }
     }
 
@@ -37,7 +35,7 @@ impl Decoder {
         if let Cow::Owned(text) = hide(&self.text, &self.tokens) {
             self.text = text;
         }
-        let held = hidden(&self.tokens).map(|token| overlap(&self.text, token)).max();
+        let held = self.tokens.iter().map(|token| overlap(&self.text, token.expose())).max();
         self.returned = self.text.len() - held.filter(|_| !last).unwrap_or(0);
         &self.text[..self.returned]
     }
@@ -52,21 +50,6 @@ impl Decoder {
             )
         })
     }
-}
-
-/// `text` with `[token]` in place of each token.
-pub fn hide<'a>(text: &'a str, tokens: &[Token]) -> Cow<'a, str> {
-    let mut text = Cow::Borrowed(text);
-    for token in hidden(tokens) {
-        if memmem::find(text.as_bytes(), token.as_bytes()).is_some() {
-            text = text.replace(token, "[token]").into();
-        }
-    }
-    text
-}
-
-fn hidden(tokens: &[Token]) -> impl Iterator<Item = &str> {
-    tokens.iter().map(Token::expose).filter(|token| token.len() >= MIN_HIDDEN_BYTES)
 }
 
 /// The length of the longest start of `token` that `text` ends with.

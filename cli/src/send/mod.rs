@@ -19,8 +19,9 @@ use std::{
 
 use anyhow::Context;
 use chatpipe::{Error, ErrorKind, InjectRequest};
+use chatpipe_broker::text::hide;
 pub use courier::{Courier, PATIENCE, Voice, fresh_id, spell, warn};
-pub use decode::{Decoder, hide};
+pub use decode::Decoder;
 pub use flags::{Delivery, Reading, Target};
 pub use follow::Batches;
 pub use log::{Log, Tail};

@@ -19,9 +19,12 @@ use tokio_tungstenite::{
 
 use super::{
     endpoint::{Endpoint, Place},
-    protocol::{Subscribed, Text},
+    protocol::Subscribed,
 };
-use crate::{marker::random_hex, text};
+use crate::{
+    marker::random_hex,
+    text::{self, Text},
+};
 
 /// Best first. From 1.1 on, a chat can have an approval level of its own.
 const PROTOCOL_VERSIONS: [&str; 3] = ["1.1.0", "1.0.0", "0.9.0"];

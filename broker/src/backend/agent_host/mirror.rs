@@ -11,11 +11,14 @@ use super::{
     choices::{Choices, Memory},
     protocol::{
         Chat, Envelope, Fields, Interactivity, Message, Part, PartKind, Root, Session, SessionMeta,
-        Status, Text, Usage,
+        Status, Usage,
     },
     turns::{Ending, Turns},
 };
-use crate::backend::{Activity, ChatState, Standing};
+use crate::{
+    backend::{Activity, ChatState, Standing},
+    text::Text,
+};
 
 /// The three snapshots that a mirror starts from, each with the number of its last action.
 pub struct Snapshots {
