@@ -1,4 +1,4 @@
-//! Hears the system ask this process to end, so that a broker can close its channels first.
+//! Hears the system ask this process to end, so that it can finish its work first.
 
 use std::io;
 

@@ -18,16 +18,24 @@ use std::{
 };
 
 use anyhow::Context;
-use chatpipe::{Error, ErrorKind, InjectRequest};
+use chatpipe::{Client, Error, ErrorKind, InjectRequest};
 use chatpipe_broker::text::hide;
 pub use courier::{Courier, PATIENCE, Voice, fresh_id, spell, warn};
 pub use decode::Decoder;
 pub use flags::{Delivery, Reading, Target};
 pub use follow::Batches;
 pub use log::{Log, Tail};
+use tokio::{sync::oneshot, time::sleep};
+
+use crate::shutdown;
 
 /// A pipe holds this much, so larger reads gain nothing.
 pub const READ_BYTES: usize = 64 << 10;
+
+/// After a signal to end, how long `--follow` waits for the input's last words, and then for the
+/// chat. Together they are less than the ten seconds that `docker stop` allows.
+const LAST_WORDS: Duration = Duration::from_secs(1);
+const LAST_TRY: Duration = Duration::from_secs(3);
 
 const CLIENT: &str = "chatpipe-send";
 
@@ -155,12 +163,13 @@ async fn follow(args: &Args, courier: Courier, voice: Voice) -> anyhow::Result<u
     let courier = Courier { retry_for: args.delivery.retry_for.unwrap_or(PATIENCE), ..courier };
     let batches = Arc::new(Batches::new(args.delivery.log(Tail::DEFAULT)));
     let decoder = Decoder::new(args.reading.encoding, &args.target.tokens(None));
-    let reader = tokio::task::spawn_blocking({
+    tokio::spawn(wind_down(shutdown::requested()?, Arc::clone(&batches), courier.client.clone()));
+    let (finished, mut reading) = oneshot::channel();
+    std::thread::spawn({
         let batches = Arc::clone(&batches);
         move || {
-            let outcome = read(io::stdin(), decoder, |text| batches.push(text));
+            _ = finished.send(read(io::stdin(), decoder, |text| batches.push(text)));
             batches.end();
-            outcome
         }
     });
     let sent = batches.send(&courier, voice).await;
@@ -176,7 +185,17 @@ async fn follow(args: &Args, courier: Courier, voice: Voice) -> anyhow::Result<u
             return Ok(code);
         }
     };
-    reader.await?.map(|()| code)
+    // After a signal, the input may still be open.
+    reading.try_recv().unwrap_or(Ok(())).map(|()| code)
+}
+
+/// Once `signal` has come, has what was read sent, or else saved.
+async fn wind_down(signal: impl Future<Output = ()>, batches: Arc<Batches>, client: Client) {
+    signal.await;
+    sleep(LAST_WORDS).await;
+    batches.end();
+    sleep(LAST_TRY).await;
+    client.close();
 }
 
 fn tell_empty(voice: Voice) -> u8 {

@@ -267,6 +267,34 @@ fn follow_sends_whole_lines_in_batches_and_outlives_a_restart() {
     assert_eq!(receipts.lines().map(status).collect::<Vec<_>>(), ["accepted"; 5]);
 }
 
+#[cfg(unix)]
+#[test]
+fn follow_sends_or_saves_what_it_has_read_when_it_is_told_to_end() {
+    let (home, chat) = world();
+    let start = || {
+        let mut send = home.sender(&chat, &["send", "--follow", "--wait", "--json"]).start();
+        send.write("first\nunfinished");
+        assert_eq!(next_message(&chat).text, "first");
+        send.stdout.expect("delivered");
+        send
+    };
+    let mut send = start();
+    send.signal(libc::SIGTERM);
+    send.wait();
+    assert_eq!(next_message(&chat).text, "unfinished");
+
+    let mut send = start();
+    chat.close();
+    send.write(" line\n");
+    send.stderr.expect("Trying again for 10m");
+    send.write("later");
+    send.signal(libc::SIGINT);
+    assert_eq!(send.wait().code(), Some(7));
+    let saved = home.saved_logs().into_iter().map(|path| fs::read_to_string(path).unwrap());
+    let saved: Vec<_> = saved.collect();
+    assert!(saved.contains(&"unfinished line\n".into()) && saved.contains(&"later".into()));
+}
+
 #[test]
 fn follow_refuses_a_wrong_token_before_any_line_comes() {
     let (home, chat) = world();
