@@ -1,6 +1,7 @@
 //! The folder of stores, one per chat, and the lock that makes one broker a chat's owner.
 
 use std::{
+    collections::HashSet,
     fs,
     path::{Path, PathBuf},
 };
@@ -72,6 +73,7 @@ impl Shelf {
 
     /// Drops some of a closed chat's leftovers, and returns the lines for the audit log.
     pub fn discard(&self, chat: &ChatId, keys: &[MessageKey]) -> Result<Vec<AuditEntry>, Failure> {
+        let keys: HashSet<_> = keys.iter().collect();
         self.visit(chat, |store| {
             let rows = store.rows()?.into_iter().filter(|row| keys.contains(&row.header.key));
             let discard = |Row { header, .. }| {
