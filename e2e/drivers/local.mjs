@@ -40,16 +40,8 @@ export class LocalDriver {
     return { tool: "run_in_terminal", input: { command, explanation: "Run it", goal: "Run it", mode: "sync" } };
   }
 
-  /** Reloads the window as its command does, which lets it save its chats first. */
-  async interrupt(window = this.vscode.window) {
-    await window.ready();
-    const started = await window.page.evaluate(async () => {
-      await globalThis.service("storageService").flush();
-      await globalThis.service("IChatService").getHistorySessionItems();
-      setTimeout(() => globalThis.service("hostService").reload());
-      return performance.timeOrigin;
-    });
-    await until("the reload", () => window.page.evaluate((started) => performance.timeOrigin > started, started).catch(() => false));
+  interrupt(window = this.vscode.window) {
+    return window.startReloading();
   }
 
   resume(window = this.vscode.window) {

@@ -65,6 +65,7 @@ export function journey(world) {
     await ui.statusIs("1 open · 1 held");
     await ui.act(ui.row("you stopped the chat", "wanted news"), "Deliver Now");
     await model.received("wanted news");
+    await chat.idle();
     await ui.statusIs("1 open");
 
     // Rotating kills the old token and the approvals.
@@ -100,8 +101,7 @@ export function journey(world) {
     assert.notEqual((await send(world, third, "revoked token")).code, 0);
 
     const texts = ["build 41", "wanted news", "sent before the reload", "stale news", "old token", "revoked token"];
-    // Every request counts: a reload can lose a turn that VS Code has not saved yet.
-    const history = chat.requests().map(({ text }) => text).join("\n");
+    const history = chat.requests().at(-1).text;
     assert.deepEqual(
       texts.map((text) => history.includes(text)),
       [true, true, true, false, false, false],

@@ -40,8 +40,23 @@ export class Window {
   }
 
   async reload() {
-    await this.page.reload({ waitUntil: "commit" });
+    await this.startReloading();
     await this.ready();
+  }
+
+  /**
+   * Returns once the new page has begun to load. The chats are saved first, as on a desktop. A browser
+   * does not wait for that, and an older save brings a turn that was running back as stopped.
+   */
+  async startReloading() {
+    await this.ready();
+    const started = await this.page.evaluate(async () => {
+      await globalThis.service("storageService").flush();
+      await globalThis.service("IChatService").getHistorySessionItems();
+      setTimeout(() => globalThis.service("hostService").reload());
+      return performance.timeOrigin;
+    });
+    await until("the reload", () => this.page.evaluate((started) => performance.timeOrigin > started, started).catch(() => false));
   }
 
   /** Runs a VS Code command and waits for it to end. */
