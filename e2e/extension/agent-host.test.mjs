@@ -7,6 +7,7 @@ import { test } from "node:test";
 
 import { AgentHostDriver } from "../drivers/agent-host.mjs";
 import { until, write } from "../harness/index.mjs";
+import { alerts } from "./alerts.mjs";
 import { journey, newChat } from "./journey.mjs";
 import { accepted, brokers, configure, filesUnder, send, useExtension } from "./setup.mjs";
 
@@ -202,6 +203,9 @@ test("a broker that cannot start is reported, and comes back when the setting is
   await ui.activated();
   assert.equal(brokers(vscode).length, 1);
 });
+
+// Last, because its crashes would count against any later one.
+alerts(world);
 
 function readIfThere(file) {
   try {
