@@ -2,11 +2,17 @@
 
 use anyhow::Result;
 
-use crate::shell::{Run, cargo, is_root};
+use crate::{
+    shell::{Run, cargo, is_root},
+    tools,
+};
 
 pub fn run() -> Result<()> {
+    tools::python()?;
     // Cargo leaves this test out of `--all-targets`, so the lint step does not see it.
-    cargo().args(["clippy", "--locked", "--test=other_user", "--", "--deny=warnings"]).run()?;
+    // With `--workspace`, it finds the dependencies as that step has built them.
+    let clippy = ["clippy", "--workspace", "--locked", "--test=other_user"];
+    cargo().args(clippy).args(["--", "--deny=warnings"]).run()?;
     let mut test = cargo();
     if !is_root()? {
         test.args(["--config", r#"target.'cfg(unix)'.runner="sudo""#]);
