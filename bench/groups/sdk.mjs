@@ -1,15 +1,24 @@
 // One call through each SDK, with the programs in `bench/sdk/`, and the Python package's import.
 
 import assert from "node:assert/strict";
+import path from "node:path";
 
+import { write } from "../../e2e/harness/index.mjs";
 import { ConsoleChat } from "../parts/console.mjs";
-import { calls, command, injects } from "../parts/load.mjs";
+import { calls, command, injects, notice } from "../parts/load.mjs";
+import { logText } from "../parts/logs.mjs";
 import { interleave, mapValues } from "../parts/table.mjs";
 
 export const title = "SDKs";
 
-/** Enough for Java and .NET to compile their hot code in the first half, which is left out. */
-const CALLS = 12_000;
+/** Each has enough calls for Java and .NET to compile their hot code in the first half, which is left out. */
+const SIZES = [
+  ["one line", 12_000, ""],
+  ["250 kB", 100, `\n${logText(250_000)}`],
+];
+
+/** The others also pay for a second thread, an interpreted binding, or a connection per call. */
+const TARGETED = ["Python", "C", "C#", "Kotlin"];
 
 export async function measure(table, scratch) {
   const chat = await ConsoleChat.open(scratch);
@@ -17,17 +26,20 @@ export async function measure(table, scratch) {
   const programs = Object.fromEntries(lines.map(([language, ...words]) => [language, words]));
   const python = process.env.BENCH_PYTHON;
 
-  const perCall = (words) => async () => {
-    const { stdout } = await chat.free(CALLS, () => command([...words, String(CALLS)], { env: chat.env }));
-    const times = stdout.trim().split("\n").map((nanoseconds) => nanoseconds / 1e6);
-    assert.equal(times.length, CALLS);
-    return times.slice(CALLS / 2);
-  };
-  const raw = () => chat.free(1000, () => calls({ ...injects(chat), rounds: 1000 }));
-  const { wire, Rust, ...others } = await interleave(2, { wire: raw, ...mapValues(programs, perCall) });
-  table.compare("Rust, per call", Rust, "the wire with no SDK", wire);
-  for (const [language, times] of Object.entries(others)) {
-    table.compare(`${language}, per call`, times, "Rust SDK", Rust, { times: 1.5 });
+  for (const [size, count, log] of SIZES) {
+    const file = write(path.join(scratch, "log"), log);
+    const perCall = (words) => async () => {
+      const { stdout } = await chat.free(count, () => command([...words, String(count), file], { env: chat.env }));
+      const times = stdout.trim().split("\n").map((nanoseconds) => nanoseconds / 1e6);
+      assert.equal(times.length, count);
+      return times.slice(count / 2);
+    };
+    const raw = () => chat.free(count / 2, () => calls({ ...injects(chat, { text: notice() + log }), rounds: count / 2 }));
+    const { wire, Rust, ...others } = await interleave(2, { wire: raw, ...mapValues(programs, perCall) });
+    table.compare(`Rust, ${size}`, Rust, "the wire with no SDK", wire);
+    for (const [language, times] of Object.entries(others)) {
+      table.compare(`${language}, ${size}`, times, "Rust SDK", Rust, TARGETED.includes(language) ? { times: 1.5 } : {});
+    }
   }
 
   const timeImport = "import time; t = time.perf_counter(); import chatpipe; print((time.perf_counter() - t) * 1e3)";

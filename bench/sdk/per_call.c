@@ -1,4 +1,4 @@
-/* Sends COUNT messages on one client and prints each call's nanoseconds. */
+/* Sends COUNT messages that end with the text of FILE, and prints each call's nanoseconds. */
 
 #include <chatpipe.h>
 #include <stdio.h>
@@ -18,13 +18,16 @@ static void check(chatpipe_status status) {
 }
 
 int main(int argc, char **argv) {
-    int count = argc > 1 ? atoi(argv[1]) : 0;
+    static char log[256 << 10], text[sizeof log + 64];
+    FILE *file = argc == 3 ? fopen(argv[2], "rb") : NULL;
+    if (!file) return 2;
+    log[fread(log, 1, sizeof log - 1, file)] = 0;
+    int count = atoi(argv[1]);
     long long *times = calloc(count, sizeof *times);
     chatpipe_client *client;
     check(chatpipe_client_new(&(chatpipe_options){.name = chatpipe_cstr("bench")}, &client));
     for (int number = 0; number < count; number++) {
-        char text[64];
-        snprintf(text, sizeof text, "message %d from C", number);
+        snprintf(text, sizeof text, "message %d from C%s", number, log);
         chatpipe_receipt *receipt;
         long long start = now();
         check(chatpipe_client_inject(client, &(chatpipe_message){.text = chatpipe_cstr(text)}, &receipt));

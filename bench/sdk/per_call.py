@@ -1,14 +1,16 @@
-"""Sends COUNT messages on one client and prints each call's nanoseconds."""
+"""Sends COUNT messages that end with the text of FILE, and prints each call's nanoseconds."""
 
 import sys
 import time
+from pathlib import Path
 
 import chatpipe
 
 client = chatpipe.Client("bench")
+log = Path(sys.argv[2]).read_text("utf-8")
 times = []
 for number in range(int(sys.argv[1])):
-    text = f"message {number} from Python"
+    text = f"message {number} from Python{log}"
     start = time.perf_counter_ns()
     receipt = client.inject(text)
     times.append(time.perf_counter_ns() - start)

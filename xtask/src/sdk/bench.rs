@@ -14,8 +14,8 @@ use crate::{
     shell::{Run, cargo, command, root, target_dir},
 };
 
-/// Each language's program, Rust first. Given a count as its last argument, it sends that many
-/// messages to the chat in its environment and prints each call's nanoseconds on a line.
+/// Each language's program, Rust first. Given a count and a file, it sends that many messages
+/// with the file's text to the chat in its environment, and prints each call's nanoseconds.
 pub fn programs() -> Result<Vec<(&'static str, Vec<String>)>> {
     let source = root().join("bench/sdk");
     let out = fresh_dir("bench")?;
@@ -25,8 +25,22 @@ pub fn programs() -> Result<Vec<(&'static str, Vec<String>)>> {
     cargo().args(["build", "--locked", "--release"]).args(example).run()?;
     let rust = command(target_dir().join("release/examples/per-call"));
 
-    let mut python = command(release_python()?);
-    python.arg(source.join("per_call.py"));
+    let interpreter = release_python()?;
+    let python = |script| {
+        let mut python = command(&interpreter);
+        python.arg(source.join(script));
+        python
+    };
+
+    let packages = dotnet::build("dotnet-bench", &[(Platform::Linux, built.clone())])?;
+    let mut powershell = command("pwsh");
+    dotnet::provide(&mut powershell)?.env("PSModulePath", packages.modules);
+    powershell.args(["-NoProfile", "-File"]).arg(source.join("PerCall.ps1"));
+
+    uniffi::generate(&out)?;
+    let mut ruby = command("ruby");
+    uniffi::provide(&mut ruby)?.env("LD_LIBRARY_PATH", &built);
+    ruby.args(["-rio/wait", "-I"]).arg(out.join("ruby")).arg(source.join("per_call.rb"));
 
     let mut gcc = command("cc");
     gcc.args(["-O2", "-Isdk-ffi/include"]).arg(source.join("per_call.c"));
@@ -35,10 +49,13 @@ pub fn programs() -> Result<Vec<(&'static str, Vec<String>)>> {
 
     let programs = [
         ("Rust", rust),
-        ("Python", python),
+        ("Python", python("per_call.py")),
         ("C", command(out.join("c"))),
-        ("C#", csharp(&source, &built, &out)?),
+        ("C#", csharp(&source, &packages.feed, &out)?),
         ("Kotlin", kotlin(&source, &built, &out)?),
+        ("Python asyncio", python("per_call_async.py")),
+        ("Ruby", ruby),
+        ("PowerShell", powershell),
     ];
     Ok(programs.iter().map(|(language, program)| (*language, words(program))).collect())
 }
@@ -58,8 +75,7 @@ pub fn release_python() -> Result<PathBuf> {
     Ok(python::install_into("python-release", &["pip"], "release")?.join("bin/python"))
 }
 
-fn csharp(source: &Path, built: &Path, out: &Path) -> Result<Command> {
-    let feed = dotnet::build("dotnet-bench", &[(Platform::Linux, built.to_owned())])?.feed;
+fn csharp(source: &Path, feed: &Path, out: &Path) -> Result<Command> {
     let mut build = dotnet::dotnet()?;
     build.args(["build", "--configuration=Release"]).arg(source.join("PerCall.csproj"));
     build.arg("--source").arg(feed).arg("--artifacts-path").arg(out).run()?;
@@ -69,7 +85,6 @@ fn csharp(source: &Path, built: &Path, out: &Path) -> Result<Command> {
 }
 
 fn kotlin(source: &Path, built: &Path, out: &Path) -> Result<Command> {
-    uniffi::generate(out)?;
     let classes = out.join("classes");
     let class_path = env::join_paths(uniffi::jars()?.iter().chain([&classes]))?;
     let mut kotlinc = command("kotlinc");

@@ -1,0 +1,23 @@
+"""As per_call.py, through asyncio."""
+
+import asyncio
+import sys
+import time
+from pathlib import Path
+
+import chatpipe
+
+
+async def main(count: int, log: str) -> None:
+    times = []
+    async with chatpipe.AsyncClient("bench") as client:
+        for number in range(count):
+            text = f"message {number} from asyncio{log}"
+            start = time.perf_counter_ns()
+            receipt = await client.inject(text)
+            times.append(time.perf_counter_ns() - start)
+            assert receipt.status == "accepted"
+    print(*times, sep="\n")
+
+
+asyncio.run(main(int(sys.argv[1]), Path(sys.argv[2]).read_text("utf-8")))
