@@ -1,6 +1,6 @@
 //! The two methods that a sender can call.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::Token;
 
@@ -16,7 +16,7 @@ pub struct InitializeRequest {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub token: Option<Token>,
     /// The protocol version that the client speaks. Absent or `null` is 1.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "whole")]
     pub protocol_version: Option<u32>,
 }
 
@@ -119,7 +119,8 @@ pub struct InjectRequest {
     pub topic: Option<String>,
     /// Expire after this many seconds, at least 1, rather than deliver late. Absent or `null`
     /// never expires.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "whole")]
+    #[cfg_attr(feature = "json-schema", schemars(range(min = 1, max = u32::MAX)))]
     pub ttl_seconds: Option<u32>,
     /// What goes to the agent with the text. Absent or `null` is nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -268,4 +269,12 @@ impl TryFrom<AttachmentFields> for Attachment {
             }
         })
     }
+}
+
+/// An integer as JSON Schema counts them, so `60.0` too: many languages compute seconds as floats.
+fn whole<'de, D: Deserializer<'de>>(input: D) -> Result<Option<u32>, D::Error> {
+    let Some(number) = Option::<serde_json::Number>::deserialize(input)? else { return Ok(None) };
+    let whole = number.as_f64().filter(|&number| f64::from(number as u32) == number);
+    let error = || de::Error::custom(format!("expected a whole number up to {}", u32::MAX));
+    whole.map(|number| Some(number as u32)).ok_or_else(error)
 }
