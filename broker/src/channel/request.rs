@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use serde_json::value::RawValue;
 
 use super::allowance::SHORT_LINE;
-use crate::text;
+use crate::{gates, text};
 
 /// An id is kept until its answer is written, so it must not be a way to park memory.
 const MAX_ID_BYTES: usize = 256;
@@ -106,6 +106,12 @@ fn params<T: DeserializeOwned>(raw: Option<&RawValue>) -> Result<T, RpcError> {
         serde_path_to_error::deserialize(&mut input).map_err(|error| {
             let path = error.path().to_string();
             let field = if path == "." { "params" } else { &path };
+            if error.inner().is_syntax() && error.inner().to_string().contains("hex escape") {
+                let hint = "It was cut inside a character such as an emoji. Cut it elsewhere, or \
+                            in JavaScript send its `toWellFormed()`.";
+                let field = text::preview(&text::one_line(field), MAX_QUOTE_CHARS);
+                return gates::invalid(&field, "has half of a surrogate pair", hint);
+            }
             invalid(&format!("`{field}`: {}", error.inner()))
         })
     };
@@ -133,4 +139,19 @@ fn abridged(mut json: &str) -> String {
 fn malformed(message: &str) -> RpcError {
     let hint = r#"Send {"jsonrpc":"2.0","id":1,"method":"…","params":{…}}, one per line."#;
     RpcError::new(ErrorKind::InvalidRequest, message, hint)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn half_an_emoji_is_named_as_the_cause() {
+        for text in [r"cut \ud83d", r"\ude00 cut", r"\ud83d\n", r"\ud83d\u0041"] {
+            let params = format!(r#"{{"text":"{text}"}}"#);
+            let line = format!(r#"{{"jsonrpc":"2.0","id":1,"method":"inject","params":{params}}}"#);
+            let error = parse(line.as_bytes()).1.err().unwrap();
+            assert_eq!(error.message, "`text` has half of a surrogate pair", "{text}");
+        }
+    }
 }
