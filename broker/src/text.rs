@@ -31,14 +31,29 @@ pub fn clean(text: &str) -> Cow<'_, str> {
         let start = cleaned.len();
         // A terminal shows the last redraw of a line that draws anything.
         for redraw in line.rsplit('\r') {
-            let pieces = anstream::adapter::strip_str(redraw);
-            cleaned.extend(pieces.flat_map(str::chars).filter(|&c| !is_removed(c)));
+            draw(redraw, &mut cleaned);
             if cleaned.len() > start {
                 break;
             }
         }
     }
     Cow::Owned(cleaned)
+}
+
+/// Appends what `redraw` shows. Text that follows backspaces replaces what they went back over.
+fn draw(redraw: &str, cleaned: &mut String) {
+    let start = cleaned.len();
+    let mut back = 0;
+    for run in redraw.split('\x08') {
+        let pieces = anstream::adapter::strip_str(run);
+        let mut shown = pieces.flat_map(str::chars).filter(|&c| !is_removed(c)).peekable();
+        if shown.peek().is_some() {
+            let replaced = cleaned[start..].chars().rev().take(std::mem::take(&mut back));
+            cleaned.truncate(cleaned.len() - replaced.map(char::len_utf8).sum::<usize>());
+            cleaned.extend(shown);
+        }
+        back += 1;
+    }
 }
 
 /// Cleans `text` and puts it on one line, with single spaces between its words.
@@ -139,6 +154,8 @@ mod tests {
             ("\x1b[1;31merror\x1b[0m: bad", "error: bad"),
             ("one\r\ntwo\r\r\n", "one\ntwo\n"),
             ("10%\r50%\r\x1b[Kdone\r\x1b[0m\nnext", "done\nnext"),
+            ("got 10%\x08\x08\x0899%\x08\x08\x08\nwait |\x08/\x08好\x08done", "got 99%\nwait done"),
+            ("kept\n\x08\x08N\x08NO\x08O", "kept\nNO"),
             ("\x1b]8;;https://example.com\x1b\\link\x1b]8;;\x1b\\", "link"),
             ("\x1b]0;unfinished title\nkept", "\nkept"),
             ("a\u{202E}b\u{2066}c\u{9b}d\0e", "abcde"),

@@ -46,7 +46,7 @@ impl Decoder {
         (self.malformed && !std::mem::replace(&mut self.warned, true)).then(|| {
             format!(
                 "some input is not valid {encoding}, and the chat gets \u{FFFD} in its place. \
-                 Name the encoding with --encoding, such as gbk, shift_jis or windows-1252."
+                 Name the encoding with --encoding, such as utf-16le, gbk or windows-1252."
             )
         })
     }
