@@ -85,19 +85,19 @@ pub fn report(state: &ChannelState) -> (String, Vec<MessageInfo>) {
 
 /// The question, and how to answer it here or, with no terminal, next time.
 pub fn question(prompt: &Prompt, is_interactive: bool) -> String {
-    let client = serde_json::json!(prompt.client);
+    let (client, argument) = (serde_json::json!(prompt.client), argument(&prompt.client));
     let (question, answers, flag) = match prompt.kind {
         PromptKind::Client => (
             format!(
                 "Let the client {client} send to this chat? The agent may act on what it says."
             ),
             "y (allow for now), always, n (not now), never",
-            format!("--allow {client}"),
+            format!("--allow {argument}"),
         ),
         PromptKind::Steering => (
             format!("Let the client {client} interrupt the agent while it works?"),
             "y, n",
-            format!("--allow-steering {client}"),
+            format!("--allow-steering {argument}"),
         ),
         PromptKind::AutoApprove => (
             "This chat runs tools without asking you, so a notification can make it run commands \
@@ -116,6 +116,13 @@ pub fn question(prompt: &Prompt, is_interactive: bool) -> String {
         false => format!("  There is no terminal to answer in. To agree, open with {flag}."),
     });
     lines.join("\n")
+}
+
+/// A client's name for a flag that the user may paste. No quoting is safe in every shell, so a name
+/// that one of them would act on is left for the user to fill in.
+fn argument(client: &str) -> String {
+    let is_plain = client.chars().all(|c| c.is_alphanumeric() || " -_.:/".contains(c));
+    if is_plain { format!("\"{client}\"") } else { "and the client's name".to_owned() }
 }
 
 fn explain(reason: HoldReason) -> &'static str {
@@ -137,5 +144,24 @@ fn explain(reason: HoldReason) -> &'static str {
         HoldReason::WakeBudget => "the wake budget is spent, until your next turn or `deliver`",
         HoldReason::Store => "the store cannot be written",
         HoldReason::Sending => "being handed over",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_suggested_flag_holds_nothing_that_a_shell_would_run() {
+        let suggestion = |kind, client: &str| {
+            let (client, process, preview) = (client.to_owned(), String::new(), String::new());
+            let question = question(&Prompt { id: 1, kind, client, process, preview }, false);
+            question.split_once("open with ").unwrap().1.to_owned()
+        };
+        assert_eq!(suggestion(PromptKind::Client, "构建 ci-2"), "--allow \"构建 ci-2\".");
+        for client in ["$(touch x)", "`id`", "a\"; b", "a” ; b", "%PATH%", "!!"] {
+            assert_eq!(suggestion(PromptKind::Client, client), "--allow and the client's name.");
+            assert!(!suggestion(PromptKind::Steering, client).contains(client));
+        }
     }
 }
