@@ -13,7 +13,7 @@ use std::{
     ffi::OsString,
     io::{self, IsTerminal, Read},
     process::ExitCode,
-    sync::Arc,
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -110,18 +110,27 @@ fn read_whole(args: &Args) -> anyhow::Result<Log> {
     let decoder = Decoder::new(args.reading.encoding, &tokens);
     match args.literal().map(|text| text.to_str().ok_or(text.as_encoded_bytes())) {
         Some(Ok(text)) => log.push(&hide(text, &tokens)),
-        Some(Err(bytes)) => read(bytes, decoder, |text| log.push(text))?,
+        Some(Err(bytes)) => read(bytes, decoding(decoder, |text| log.push(text)))?,
         None if args.text.is_none() && io::stdin().is_terminal() => {}
-        None => read(io::stdin(), decoder, |text| log.push(text))?,
+        None => read(io::stdin(), decoding(decoder, |text| log.push(text)))?,
     }
     Ok(log)
 }
 
-fn read(
-    mut input: impl Read,
-    mut decoder: Decoder,
-    mut push: impl FnMut(&str),
-) -> anyhow::Result<()> {
+/// A function that gives `push` the text of the bytes it is fed, until it is fed none.
+fn decoding(mut decoder: Decoder, mut push: impl FnMut(&str)) -> impl FnMut(&[u8]) {
+    let mut ended = false;
+    move |bytes| {
+        if !ended {
+            ended = bytes.is_empty();
+            push(decoder.decode(bytes));
+            decoder.take_warning().into_iter().for_each(warn);
+        }
+    }
+}
+
+/// Feeds all of `input`, and then nothing to mark its end.
+fn read(mut input: impl Read, mut feed: impl FnMut(&[u8])) -> anyhow::Result<()> {
     let mut buffer = vec![0; READ_BYTES];
     loop {
         let length = match input.read(&mut buffer) {
@@ -133,8 +142,7 @@ fn read(
             }
             read => read.context("cannot read standard input")?,
         };
-        push(decoder.decode(&buffer[..length]));
-        decoder.take_warning().into_iter().for_each(warn);
+        feed(&buffer[..length]);
         if length == 0 {
             return Ok(());
         }
@@ -163,15 +171,7 @@ async fn follow(args: &Args, courier: Courier, voice: Voice) -> anyhow::Result<u
     let courier = Courier { retry_for: args.delivery.retry_for.unwrap_or(PATIENCE), ..courier };
     let batches = Arc::new(Batches::new(args.delivery.log(Tail::DEFAULT)));
     let decoder = Decoder::new(args.reading.encoding, &args.target.tokens(None));
-    tokio::spawn(wind_down(shutdown::requested()?, Arc::clone(&batches), courier.client.clone()));
-    let (finished, mut reading) = oneshot::channel();
-    std::thread::spawn({
-        let batches = Arc::clone(&batches);
-        move || {
-            _ = finished.send(read(io::stdin(), decoder, |text| batches.push(text)));
-            batches.end();
-        }
-    });
+    let mut reading = start_reading(decoder, &batches, courier.client.clone())?;
     let sent = batches.send(&courier, voice).await;
     let mut rest = batches.rest();
     let code = match sent {
@@ -189,13 +189,39 @@ async fn follow(args: &Args, courier: Courier, voice: Voice) -> anyhow::Result<u
     reading.try_recv().unwrap_or(Ok(())).map(|()| code)
 }
 
-/// Once `signal` has come, has what was read sent, or else saved.
-async fn wind_down(signal: impl Future<Output = ()>, batches: Arc<Batches>, client: Client) {
-    signal.await;
-    sleep(LAST_WORDS).await;
-    batches.end();
-    sleep(LAST_TRY).await;
-    client.close();
+/// Adds standard input to `batches` until it ends, or a signal ends it. After a signal, `client` has
+/// one last try, so that what was read is either sent or saved.
+fn start_reading(
+    decoder: Decoder,
+    batches: &Arc<Batches>,
+    client: Client,
+) -> io::Result<oneshot::Receiver<anyhow::Result<()>>> {
+    let (signal, lines) = (shutdown::requested()?, Arc::clone(batches));
+    let feed = Arc::new(Mutex::new(decoding(decoder, move |text| lines.push(text))));
+    let feed = move |bytes: &[u8]| feed.lock().expect("decoding does not panic")(bytes);
+    let end = {
+        let (feed, batches) = (feed.clone(), Arc::clone(batches));
+        move || {
+            feed(&[]);
+            batches.end();
+        }
+    };
+    let (finished, reading) = oneshot::channel();
+    std::thread::spawn({
+        let end = end.clone();
+        move || {
+            _ = finished.send(read(io::stdin(), feed));
+            end();
+        }
+    });
+    tokio::spawn(async move {
+        signal.await;
+        sleep(LAST_WORDS).await;
+        end();
+        sleep(LAST_TRY).await;
+        client.close();
+    });
+    Ok(reading)
 }
 
 fn tell_empty(voice: Voice) -> u8 {

@@ -271,9 +271,11 @@ fn follow_sends_whole_lines_in_batches_and_outlives_a_restart() {
 #[test]
 fn follow_sends_or_saves_what_it_has_read_when_it_is_told_to_end() {
     let (home, chat) = world();
+    // What may be the start of the token is held back until more comes, or the end.
+    let unfinished = format!("unfinished {}", &chat.token()[..3]);
     let start = || {
         let mut send = home.sender(&chat, &["send", "--follow", "--wait", "--json"]).start();
-        send.write("first\nunfinished");
+        send.write(format!("first\n{unfinished}"));
         assert_eq!(next_message(&chat).text, "first");
         send.stdout.expect("delivered");
         send
@@ -281,7 +283,7 @@ fn follow_sends_or_saves_what_it_has_read_when_it_is_told_to_end() {
     let mut send = start();
     send.signal(libc::SIGTERM);
     send.wait();
-    assert_eq!(next_message(&chat).text, "unfinished");
+    assert_eq!(next_message(&chat).text, unfinished);
 
     let mut send = start();
     chat.close();
@@ -292,7 +294,7 @@ fn follow_sends_or_saves_what_it_has_read_when_it_is_told_to_end() {
     assert_eq!(send.wait().code(), Some(7));
     let saved = home.saved_logs().into_iter().map(|path| fs::read_to_string(path).unwrap());
     let saved: Vec<_> = saved.collect();
-    assert!(saved.contains(&"unfinished line\n".into()) && saved.contains(&"later".into()));
+    assert!(saved.contains(&format!("{unfinished} line\n")) && saved.contains(&"later".into()));
 }
 
 #[test]
