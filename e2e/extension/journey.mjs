@@ -101,7 +101,7 @@ export function journey(world) {
     assert.notEqual((await send(world, third, "revoked token")).code, 0);
 
     const texts = ["build 41", "wanted news", "sent before the reload", "stale news", "old token", "revoked token"];
-    const history = chat.requests().at(-1).text;
+    const history = chat.requests().map(({ text }) => text).join("\n");
     assert.deepEqual(
       texts.map((text) => history.includes(text)),
       [true, true, true, false, false, false],

@@ -28,7 +28,8 @@ export class Workbench {
   }
 
   async reload() {
-    await this.window.reload();
+    await this.window.startReloading();
+    await this.window.ready();
     await this.activated();
   }
 

@@ -39,8 +39,9 @@ export class Window {
     await until("the workbench", () => this.page.evaluate(restored, RESTORED).catch(() => false));
   }
 
+  /** Reloads the page abruptly, so that VS Code may save nothing. */
   async reload() {
-    await this.startReloading();
+    await this.page.reload({ waitUntil: "commit" });
     await this.ready();
   }
 

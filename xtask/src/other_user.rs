@@ -8,6 +8,7 @@ use crate::{
 };
 
 pub fn run() -> Result<()> {
+    // The workspace holds pyo3, whose build script asks the interpreter about itself.
     tools::python()?;
     // Cargo leaves this test out of `--all-targets`, so the lint step does not see it.
     // With `--workspace`, it finds the dependencies as that step has built them.
