@@ -64,6 +64,8 @@ def test_stopping_the_pipeline_ends_a_wait(chat):
     output = script(
         chat,
         """
+        # PowerShell can fail when two runspaces load a module for the first time at once.
+        Import-Module Chatpipe
         $call = [powershell]::Create()
         $null = $call.AddScript('Send-ChatNotification waits -Wait -Client a -Id 1')
         $null = $call.BeginInvoke()
