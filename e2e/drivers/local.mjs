@@ -89,13 +89,8 @@ class LocalChat extends Chat {
     return this.inPage(action, argument);
   }
 
-  async show() {
-    await until("the chat to be shown", () =>
-      this.inPage(async ({ widget, resource, service }) => {
-        if (!widget) await service("chatWidgetService").openSession(resource);
-        return Boolean(widget);
-      }),
-    );
+  show() {
+    return this.window.showChat(this.resource);
   }
 
   /** Picks the agent and model for the user's next turns. */

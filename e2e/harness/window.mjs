@@ -66,12 +66,22 @@ export class Window {
     return this.page.evaluate(run, [id, args]);
   }
 
-  /** Shows the chat with this resource in the chat view. */
+  /**
+   * Returns once the chat view shows the chat with this resource. The chat is loaded first: the view
+   * goes blank while it waits for one, and an agent that registers just then puts the old chat back.
+   */
   showChat(resource) {
-    return this.page.evaluate(async (resource) => {
-      const Uri = globalThis.service("contextService").getWorkspace().folders[0].uri.constructor;
-      await globalThis.service("chatWidgetService").openSession(Uri.parse(resource));
-    }, resource);
+    const show = async (uri) => {
+      const { service } = globalThis;
+      const resource = service("environmentService").userRoamingDataHome.constructor.parse(uri);
+      const widgets = service("chatWidgetService");
+      if (widgets.getWidgetBySessionResource(resource)) return true;
+      const neverCancelled = { isCancellationRequested: false, onCancellationRequested: () => ({ dispose() {} }) };
+      const loaded = await service("IChatService").acquireOrLoadSession(resource, "panel", neverCancelled);
+      if (loaded) await widgets.openSession(resource).finally(() => loaded.dispose());
+      return false;
+    };
+    return until(`the view to show ${resource}`, () => this.page.evaluate(show, resource));
   }
 
   /** The request rows in the chat view, as `{system, text, links}`. Only those in sight exist. */
