@@ -111,7 +111,7 @@ impl Broker {
             Request::SendTest { chat, text } => done(self.channel(&chat)?.send_test(text)),
             Request::State {} => Ok(json!(self.state())),
             Request::StoredChats { folders } => {
-                let mut stored = self.shelf.stored_chats();
+                let mut stored = self.shelf.stored_chats().await;
                 stored.retain(|StoredChat { chat, .. }| {
                     self.backend(&chat.id).is_some() && works_in(chat, folders.as_deref())
                 });

@@ -4,6 +4,7 @@ use std::{
     collections::HashSet,
     fs,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use chatpipe_schema::control::{
@@ -11,6 +12,7 @@ use chatpipe_schema::control::{
 };
 use chatpipe_transport::{ClaimError, Lock};
 use sha2::{Digest, Sha256};
+use tokio::time::{sleep, timeout};
 
 use crate::{
     message::{Millis, now},
@@ -18,6 +20,9 @@ use crate::{
 };
 
 const EXTENSION: &str = "sqlite";
+
+/// How long a listing waits for another broker's, which may have been suspended halfway.
+const LISTING_PATIENCE: Duration = Duration::from_secs(5);
 
 pub(crate) struct Shelf {
     dir: PathBuf,
@@ -48,7 +53,12 @@ impl Shelf {
     }
 
     /// The chats that nobody has open, and that were open before or have leftovers.
-    pub fn stored_chats(&self) -> Vec<StoredChat> {
+    pub async fn stored_chats(&self) -> Vec<StoredChat> {
+        // A folder that is not ours is reported when a chat is opened.
+        if !self.dir.exists() || crate::system::private_subdir(&self.dir).is_err() {
+            return Vec::new();
+        }
+        let _turn = timeout(LISTING_PATIENCE, turn_to_list()).await;
         let paths = fs::read_dir(&self.dir).into_iter().flatten().flatten().map(|it| it.path());
         let stores = paths.filter(|path| path.extension().is_some_and(|it| it == EXTENSION));
         // An open chat's store is locked. A broken one is reported when its chat is opened.
@@ -106,6 +116,17 @@ impl Shelf {
 
     fn path(&self, chat: &ChatId) -> PathBuf {
         self.dir.join(hex::encode(&Sha256::digest(&chat.0)[..16])).with_extension(EXTENSION)
+    }
+}
+
+/// Brokers list one at a time, since a store that another is reading looks like an open chat's.
+async fn turn_to_list() -> Lock {
+    loop {
+        match Lock::acquire("listing") {
+            Ok(turn) => return turn,
+            // Windows also denies access while the last holder's file is being removed.
+            Err(_) => sleep(Duration::from_millis(2)).await,
+        }
     }
 }
 

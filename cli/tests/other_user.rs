@@ -19,7 +19,8 @@ use std::{
 };
 
 use chatpipe_transport::PipeName;
-use rig::{Broker, Wire, in_time};
+use rig::{Broker, Wire, in_time, request};
+use serde_json::json;
 use support::{CHATPIPE, Home};
 use tokio::{io::BufReader, process::Command};
 
@@ -192,4 +193,20 @@ async fn another_users_socket_or_state_folder_is_refused_anywhere() {
     let theirs = stranger.home.state_dir().display().to_string();
     let complaint = owner.fails(&["open", "--console", "--state-dir", &theirs], variables).await;
     assert!(complaint.contains("belongs to another OS user"), "{complaint}");
+}
+
+#[tokio::test]
+async fn chats_in_another_users_state_folder_are_not_offered() {
+    let (owner, stranger) = (User::new(), User::new());
+    let mut earlier = Broker::start(owner.command(&["open", "--console", "--json"]), &owner.home);
+    earlier.credential().await;
+    earlier.quit().await;
+
+    let mut broker = Broker::start(owner.command(&["broker", "--console"]), &owner.home);
+    for (folder_owner, offered) in [(&owner, 1), (&stranger, 0)] {
+        give(&owner.home.state_dir().join("chats"), folder_owner.id, 0o777);
+        broker.type_line(request("storedChats", json!({})).trim_end()).await;
+        let answer = broker.next(|line| line["id"] == 1).await;
+        assert_eq!(answer["result"].as_array().unwrap().len(), offered, "{answer}");
+    }
 }

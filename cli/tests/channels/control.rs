@@ -130,6 +130,24 @@ fn the_next_broker_offers_what_was_open_and_what_was_left() {
 }
 
 #[test]
+fn windows_that_start_together_are_each_offered_the_stored_chat() {
+    let home = Home::new();
+    let mut earlier = Control::start(&home);
+    earlier.call("open", json!({}));
+    earlier.process.finish().expect(0, "");
+
+    std::thread::scope(|scope| {
+        for mut window in [(); 3].map(|()| Control::start(&home)) {
+            scope.spawn(move || {
+                for _ in 0..30 {
+                    assert_eq!(window.call("storedChats", json!({}))[0]["wasOpen"], true);
+                }
+            });
+        }
+    });
+}
+
+#[test]
 fn changes_are_announced_and_a_bad_request_costs_only_itself() {
     let home = Home::new();
     let mut control = Control::start(&home);
