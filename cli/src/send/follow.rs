@@ -1,110 +1,84 @@
-//! Gathers lines that arrive close together, and sends each batch as one message.
+//! `send --follow`: sends standard input in batches until it ends, or a signal ends it.
 
 use std::{
-    sync::{Mutex, MutexGuard},
+    io,
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
-use tokio::{
-    sync::Notify,
-    time::{Instant, timeout_at},
-};
+use chatpipe::Client;
+use tokio::{sync::oneshot, time::sleep};
 
 use super::{
-    READ_BYTES,
-    courier::{Courier, Voice, fresh_id},
-    log::Log,
+    Args, Batches, Courier, Decoder, PATIENCE, Tail, Voice, fresh_id,
+    input::{decoding, read},
+    tell_empty, warn,
 };
+use crate::shutdown;
 
-/// A batch ends when no line has come for this long, so that a stack trace stays in one piece.
-const QUIET: Duration = Duration::from_millis(500);
+/// After a signal to end, how long `--follow` waits for the input's last words, and then for the
+/// chat. Together they are less than the ten seconds that `docker stop` allows.
+const LAST_WORDS: Duration = Duration::from_secs(1);
+const LAST_TRY: Duration = Duration::from_secs(3);
 
-/// Output that never pauses is still sent this often.
-const LONGEST: Duration = Duration::from_secs(10);
-
-/// Text that is not sent yet. Adding to it never waits for the chat.
-pub struct Batches {
-    pending: Mutex<Pending>,
-    changed: Notify,
+/// Returns the exit code.
+pub async fn follow(args: &Args, courier: Courier, voice: Voice) -> anyhow::Result<u8> {
+    // The first line may be hours away, and a wrong credential should not wait for it.
+    if let Err(error) = courier.client.with_retry_for(courier.retry_for).connect().await {
+        return Ok(voice.fail(&error, None));
+    }
+    let courier = Courier { retry_for: args.delivery.retry_for.unwrap_or(PATIENCE), ..courier };
+    let batches = Arc::new(Batches::new(args.delivery.log(Tail::DEFAULT)));
+    let decoder = Decoder::new(args.reading.encoding, &args.target.tokens(None));
+    let mut reading = start_reading(decoder, &batches, courier.client.clone())?;
+    let sent = batches.send(&courier, voice).await;
+    let mut rest = batches.rest();
+    let code = match sent {
+        Ok(0) if rest.is_blank() => tell_empty(voice),
+        Ok(_) if rest.is_blank() => 0,
+        Ok(_) => voice.tell(&courier.deliver("", &mut rest, fresh_id()).await, &mut rest),
+        Err(code) => {
+            if let Some(Ok(path)) = (!rest.is_blank()).then(|| rest.save()) {
+                warn(format_args!("the lines after it are saved in {}", path.display()));
+            }
+            return Ok(code);
+        }
+    };
+    // After a signal, the input may still be open.
+    reading.try_recv().unwrap_or(Ok(())).map(|()| code)
 }
 
-struct Pending {
-    lines: Log,
-    /// The start of a line whose end has not come.
-    partial: String,
-    ended: bool,
-}
-
-impl Batches {
-    /// Batches that are cut as `lines` would be.
-    pub fn new(lines: Log) -> Self {
-        let pending = Pending { lines, partial: String::new(), ended: false };
-        Self { pending: Mutex::new(pending), changed: Notify::new() }
-    }
-
-    /// Adds the next piece of text.
-    pub fn push(&self, text: &str) {
-        let Pending { lines, partial, .. } = &mut *self.pending();
-        let complete = match text.rfind('\n') {
-            Some(index) => index + 1,
-            // A progress bar can redraw for hours. Its last redraw is all that has to wait.
-            None if partial.len() > READ_BYTES => text.rfind('\r').unwrap_or(text.len()),
-            None => return partial.push_str(text),
-        };
-        lines.push(&std::mem::replace(partial, text[complete..].to_owned()));
-        lines.push(&text[..complete]);
-        if text[..complete].ends_with('\n') {
-            self.changed.notify_one();
+/// Adds standard input to `batches` until it ends, or a signal ends it. After a signal, `client` has
+/// one last try, so that what was read is either sent or saved.
+fn start_reading(
+    decoder: Decoder,
+    batches: &Arc<Batches>,
+    client: Client,
+) -> io::Result<oneshot::Receiver<anyhow::Result<()>>> {
+    let (signal, lines) = (shutdown::requested()?, Arc::clone(batches));
+    let feed = Arc::new(Mutex::new(decoding(decoder, move |text| lines.push(text))));
+    let feed = move |bytes: &[u8]| feed.lock().expect("decoding does not panic")(bytes);
+    let end = {
+        let (feed, batches) = (feed.clone(), Arc::clone(batches));
+        move || {
+            feed(&[]);
+            batches.end();
         }
-    }
-
-    /// Says that no more text will come.
-    pub fn end(&self) {
-        self.pending().ended = true;
-        self.changed.notify_one();
-    }
-
-    /// Takes all that is left, an unfinished line included.
-    pub fn rest(&self) -> Log {
-        let Pending { lines, partial, .. } = &mut *self.pending();
-        lines.push(&std::mem::take(partial));
-        lines.take()
-    }
-
-    /// Sends batches until [`end`](Self::end), and leaves the last for [`rest`](Self::rest).
-    ///
-    /// It returns how many there were, or the exit code of a failure that the next would meet too.
-    pub async fn send(&self, courier: &Courier, voice: Voice) -> Result<usize, u8> {
-        use chatpipe::ErrorKind::{Discarded, Expired, Uncertain};
-        let mut count = 0;
-        while let Some(mut batch) = self.next().await {
-            if !batch.is_blank() {
-                count += 1;
-                let outcome = courier.deliver("", &mut batch, fresh_id()).await;
-                let code = voice.tell(&outcome, &mut batch);
-                if outcome.is_err_and(|e| !matches!(e.kind(), Discarded | Expired | Uncertain)) {
-                    return Err(code);
-                }
-            }
+    };
+    let (finished, reading) = oneshot::channel();
+    std::thread::spawn({
+        let end = end.clone();
+        move || {
+            _ = finished.send(read(io::stdin(), feed));
+            end();
         }
-        Ok(count)
-    }
-
-    async fn next(&self) -> Option<Log> {
-        if !self.pending().ended {
-            self.changed.notified().await;
-        }
-        let latest = Instant::now() + LONGEST;
-        while !self.pending().ended {
-            let quiet = timeout_at(latest.min(Instant::now() + QUIET), self.changed.notified());
-            if quiet.await.is_err() || Instant::now() >= latest {
-                return Some(self.pending().lines.take());
-            }
-        }
-        None
-    }
-
-    fn pending(&self) -> MutexGuard<'_, Pending> {
-        self.pending.lock().expect("nothing panics while adding text")
-    }
+    });
+    tokio::spawn(async move {
+        signal.await;
+        sleep(LAST_WORDS).await;
+        end();
+        sleep(LAST_TRY).await;
+        client.close();
+    });
+    Ok(reading)
 }

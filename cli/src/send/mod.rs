@@ -2,40 +2,31 @@
 //!
 //! `run` and `mcp` send through the same parts.
 
+mod batches;
 mod courier;
 mod decode;
 mod flags;
 mod follow;
+mod input;
 mod log;
 mod saved;
 
 use std::{
     ffi::OsString,
-    io::{self, IsTerminal, Read},
+    io::{self, IsTerminal},
     process::ExitCode,
-    sync::{Arc, Mutex},
-    time::Duration,
 };
 
-use anyhow::Context;
-use chatpipe::{Client, Error, ErrorKind, InjectRequest};
+pub use batches::Batches;
+use chatpipe::{Error, ErrorKind, InjectRequest};
 use chatpipe_broker::text::hide;
 pub use courier::{Courier, PATIENCE, Voice, fresh_id, spell, warn};
 pub use decode::Decoder;
 pub use flags::{Delivery, Reading, Target};
-pub use follow::Batches;
+use follow::follow;
+pub use input::READ_BYTES;
+use input::{decoding, read};
 pub use log::{Log, Tail};
-use tokio::{sync::oneshot, time::sleep};
-
-use crate::shutdown;
-
-/// A pipe holds this much, so larger reads gain nothing.
-pub const READ_BYTES: usize = 64 << 10;
-
-/// After a signal to end, how long `--follow` waits for the input's last words, and then for the
-/// chat. Together they are less than the ten seconds that `docker stop` allows.
-const LAST_WORDS: Duration = Duration::from_secs(1);
-const LAST_TRY: Duration = Duration::from_secs(3);
 
 const CLIENT: &str = "chatpipe-send";
 
@@ -117,38 +108,6 @@ fn read_whole(args: &Args) -> anyhow::Result<Log> {
     Ok(log)
 }
 
-/// A function that gives `push` the text of the bytes it is fed, until it is fed none.
-fn decoding(mut decoder: Decoder, mut push: impl FnMut(&str)) -> impl FnMut(&[u8]) {
-    let mut ended = false;
-    move |bytes| {
-        if !ended {
-            ended = bytes.is_empty();
-            push(decoder.decode(bytes));
-            decoder.take_warning().into_iter().for_each(warn);
-        }
-    }
-}
-
-/// Feeds all of `input`, and then nothing to mark its end.
-fn read(mut input: impl Read, mut feed: impl FnMut(&[u8])) -> anyhow::Result<()> {
-    let mut buffer = vec![0; READ_BYTES];
-    loop {
-        let length = match input.read(&mut buffer) {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-            // Another program has made the pipe non-blocking.
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                std::thread::sleep(Duration::from_millis(10));
-                continue;
-            }
-            read => read.context("cannot read standard input")?,
-        };
-        feed(&buffer[..length]);
-        if length == 0 {
-            return Ok(());
-        }
-    }
-}
-
 async fn send_one(args: &Args, courier: &Courier, voice: Voice, mut log: Log) -> u8 {
     if log.is_blank() && args.delivery.attach.is_empty() {
         return tell_empty(voice);
@@ -161,67 +120,6 @@ async fn send_one(args: &Args, courier: &Courier, voice: Voice, mut log: Log) ->
     }
     let outcome = courier.deliver("", &mut log, args.reading.id.clone()).await;
     voice.tell(&outcome, &mut log)
-}
-
-async fn follow(args: &Args, courier: Courier, voice: Voice) -> anyhow::Result<u8> {
-    // The first line may be hours away, and a wrong credential should not wait for it.
-    if let Err(error) = courier.client.with_retry_for(courier.retry_for).connect().await {
-        return Ok(voice.fail(&error, None));
-    }
-    let courier = Courier { retry_for: args.delivery.retry_for.unwrap_or(PATIENCE), ..courier };
-    let batches = Arc::new(Batches::new(args.delivery.log(Tail::DEFAULT)));
-    let decoder = Decoder::new(args.reading.encoding, &args.target.tokens(None));
-    let mut reading = start_reading(decoder, &batches, courier.client.clone())?;
-    let sent = batches.send(&courier, voice).await;
-    let mut rest = batches.rest();
-    let code = match sent {
-        Ok(0) if rest.is_blank() => tell_empty(voice),
-        Ok(_) if rest.is_blank() => 0,
-        Ok(_) => voice.tell(&courier.deliver("", &mut rest, fresh_id()).await, &mut rest),
-        Err(code) => {
-            if let Some(Ok(path)) = (!rest.is_blank()).then(|| rest.save()) {
-                warn(format_args!("the lines after it are saved in {}", path.display()));
-            }
-            return Ok(code);
-        }
-    };
-    // After a signal, the input may still be open.
-    reading.try_recv().unwrap_or(Ok(())).map(|()| code)
-}
-
-/// Adds standard input to `batches` until it ends, or a signal ends it. After a signal, `client` has
-/// one last try, so that what was read is either sent or saved.
-fn start_reading(
-    decoder: Decoder,
-    batches: &Arc<Batches>,
-    client: Client,
-) -> io::Result<oneshot::Receiver<anyhow::Result<()>>> {
-    let (signal, lines) = (shutdown::requested()?, Arc::clone(batches));
-    let feed = Arc::new(Mutex::new(decoding(decoder, move |text| lines.push(text))));
-    let feed = move |bytes: &[u8]| feed.lock().expect("decoding does not panic")(bytes);
-    let end = {
-        let (feed, batches) = (feed.clone(), Arc::clone(batches));
-        move || {
-            feed(&[]);
-            batches.end();
-        }
-    };
-    let (finished, reading) = oneshot::channel();
-    std::thread::spawn({
-        let end = end.clone();
-        move || {
-            _ = finished.send(read(io::stdin(), feed));
-            end();
-        }
-    });
-    tokio::spawn(async move {
-        signal.await;
-        sleep(LAST_WORDS).await;
-        end();
-        sleep(LAST_TRY).await;
-        client.close();
-    });
-    Ok(reading)
 }
 
 fn tell_empty(voice: Voice) -> u8 {
