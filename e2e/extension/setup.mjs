@@ -51,16 +51,13 @@ function addEmptyLanguagePack(vscode, locale) {
   write(path.join(vscode.userDataDir, "languagepacks.json"), { [locale]: pack });
 }
 
-/** `useWorld`, with `ui` for the window. A test that fails leaves a picture in `target/e2e/`. */
+/** `useWorld`, with `ui` for the window. */
 export function useExtension(Driver, options) {
   const world = useWorld(Driver, withExtension(options));
   beforeEach(async () => {
     world.ui ??= await Workbench.of(world.vscode);
   });
-  afterEach(async (test) => {
-    if (test.error) await world.vscode.window.screenshot(`failed-${test.name.replace(/\W+/g, "-")}`);
-    await world.ui?.tidy();
-  });
+  afterEach(() => world.ui?.tidy());
   return world;
 }
 

@@ -17,7 +17,8 @@ export { until } from "./wait.mjs";
 /**
  * Starts a model, a VS Code and a chat driver (if one is given) before the surrounding tests, and
  * ends them afterwards. Returns an object that by then holds `model`, `vscode`, `driver` and
- * `chatpipe`. Every `chatpipe` process is killed after each test.
+ * `chatpipe`. Every `chatpipe` process is killed after each test. A test that fails names its
+ * VS Code, since several files run the same scenarios, and leaves a picture in `target/e2e/`.
  */
 export function useWorld(Driver, options = {}) {
   const world = {};
@@ -27,7 +28,12 @@ export function useWorld(Driver, options = {}) {
     world.chatpipe = new Chatpipe(world.vscode.home, world.vscode.flags);
     world.driver = await Driver?.start(world);
   });
-  afterEach(() => world.chatpipe?.stop());
+  afterEach(async (test) => {
+    await world.chatpipe?.stop();
+    if (!test.error) return;
+    test.diagnostic(`failed on code-server ${world.vscode?.version}, kind of chat: ${world.driver?.kind}`);
+    await world.vscode?.window?.screenshot(`failed-${test.name.replace(/\W+/g, "-")}`);
+  });
   after(async () => {
     await world.driver?.stop();
     await world.vscode?.stop();
