@@ -1,7 +1,7 @@
 // Growth of everything that needs no VS Code: each feature small, and at ten times that size.
 
 import assert from "node:assert/strict";
-import { randomBytes, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { mkdtempSync } from "node:fs";
 import path from "node:path";
 import { DatabaseSync } from "node:sqlite";
@@ -11,7 +11,7 @@ import { CHATPIPE, Chatpipe, connect, write } from "../../e2e/harness/index.mjs"
 import { NODE_SERVER, residentBytes } from "../parts/baselines.mjs";
 import { ConsoleChat, LIFTED } from "../parts/console.mjs";
 import { calls, command, injects, notice, request, shell } from "../parts/load.mjs";
-import { LAST_LINE, logFile, logText } from "../parts/logs.mjs";
+import { LAST_LINE, logFile, logText, png } from "../parts/logs.mjs";
 import { UNITS, interleave, timed } from "../parts/table.mjs";
 
 export const title = "Growth: the broker and the command line";
@@ -47,7 +47,6 @@ async function messages(grow, chat) {
     send('--tail 256KiB < "$2"', [write(path.join(chat.folder, unique("log")), Buffer.from(`\uFEFF${log}`, "utf16le"))]),
   );
 
-  const png = (bytes) => Buffer.concat([Buffer.from("89504e470d0a1a0a", "hex"), randomBytes(bytes)]);
   const images = (measure, prepare) => grow(measure, "0.6, 6 MB", [6e5, 6e6], (bytes) => prepare(png(bytes)));
   await images("Image, wire", (image) =>
     deliver(() => ({ attachedContext: [{ kind: "image", mimeType: "image/png", data: image.toString("base64") }] })),

@@ -6,7 +6,7 @@ import path from "node:path";
 import { write } from "../../e2e/harness/index.mjs";
 import { ConsoleChat } from "../parts/console.mjs";
 import { calls, command, injects, notice } from "../parts/load.mjs";
-import { logText } from "../parts/logs.mjs";
+import { logText, png } from "../parts/logs.mjs";
 import { interleave, mapValues } from "../parts/table.mjs";
 
 export const title = "SDKs";
@@ -15,6 +15,7 @@ export const title = "SDKs";
 const SIZES = [
   ["one line", 12_000, ""],
   ["250 kB", 100, `\n${logText(250_000)}`],
+  ["1 MB image", 40, "", png(1e6)],
 ];
 
 /** The others also pay for a second thread, an interpreted binding, or a connection per call. */
@@ -26,15 +27,18 @@ export async function measure(table, scratch) {
   const programs = Object.fromEntries(lines.map(([language, ...words]) => [language, words]));
   const python = process.env.BENCH_PYTHON;
 
-  for (const [size, count, log] of SIZES) {
-    const file = write(path.join(scratch, "log"), log);
+  for (const [size, count, log, image] of SIZES) {
+    const files = [write(path.join(scratch, "log"), log), ...(image ? [write(path.join(scratch, "shot.png"), image)] : [])];
+    const attachedContext = image && [{ kind: "image", mimeType: "image/png", data: image.toString("base64") }];
     const perCall = (words) => async () => {
-      const { stdout } = await chat.free(count, () => command([...words, String(count), file], { env: chat.env }));
+      const { stdout } = await command([...words, String(count), ...files], { env: chat.env });
+      const turns = await chat.arrivals(count);
+      assert.equal(turns.flatMap(({ attachments }) => attachments).length, image ? count : 0);
       const times = stdout.trim().split("\n").map((nanoseconds) => nanoseconds / 1e6);
       assert.equal(times.length, count);
       return times.slice(count / 2);
     };
-    const raw = () => chat.free(count / 2, () => calls({ ...injects(chat, { text: notice() + log }), rounds: count / 2 }));
+    const raw = () => chat.free(count / 2, () => calls({ ...injects(chat, { text: notice() + log, attachedContext }), rounds: count / 2 }));
     const { wire, Rust, ...others } = await interleave(2, { wire: raw, ...mapValues(programs, perCall) });
     table.compare(`Rust, ${size}`, Rust, "the wire with no SDK", wire);
     for (const [language, times] of Object.entries(others)) {

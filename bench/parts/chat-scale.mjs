@@ -87,7 +87,7 @@ export async function measureChannels(table, host) {
     await host.chatpipe.stop();
 
     const { rpc } = host.chatpipe.broker();
-    const { stored } = await interleave(3, { stored: () => timed(async () => assert.ok((await rpc.call("storedChats")).length >= count)) });
+    const { stored } = await interleave(30, { stored: () => timed(async () => assert.ok((await rpc.call("storedChats")).length >= count)) });
     await host.chatpipe.stop();
     return { sessions: sessions.times, doctor: doctor.times, open, idle, memory, state, ack, stored };
   };

@@ -1,5 +1,6 @@
-// Makes build logs to pipe.
+// Makes build logs to pipe, and pictures to attach.
 
+import { randomBytes } from "node:crypto";
 import { appendFileSync } from "node:fs";
 import path from "node:path";
 
@@ -19,4 +20,9 @@ export function logFile(folder, megabytes) {
   for (let written = 0; written < megabytes; written++) appendFileSync(file, block);
   appendFileSync(file, `${LAST_LINE}\n`);
   return file;
+}
+
+/** `bytes` of noise that begin as a PNG file does. */
+export function png(bytes) {
+  return Buffer.concat([Buffer.from("89504e470d0a1a0a", "hex"), randomBytes(bytes)]);
 }

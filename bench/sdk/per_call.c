@@ -1,4 +1,4 @@
-/* Sends COUNT messages that end with the text of FILE, and prints each call's nanoseconds. */
+/* Sends COUNT messages with the text of FILE and any IMAGE, and prints each call's nanoseconds. */
 
 #include <chatpipe.h>
 #include <stdio.h>
@@ -17,11 +17,19 @@ static void check(chatpipe_status status) {
     exit(1);
 }
 
+/* Leaves the last byte of `buffer` alone, so that a text in it ends in NUL. */
+static chatpipe_str load(const char *path, char *buffer, size_t size) {
+    FILE *file = fopen(path, "rb");
+    if (!file) exit(2);
+    return (chatpipe_str){buffer, fread(buffer, 1, size - 1, file)};
+}
+
 int main(int argc, char **argv) {
-    static char log[256 << 10], text[sizeof log + 64];
-    FILE *file = argc == 3 ? fopen(argv[2], "rb") : NULL;
-    if (!file) return 2;
-    log[fread(log, 1, sizeof log - 1, file)] = 0;
+    static char log[256 << 10], text[sizeof log + 64], pixels[2 << 20];
+    if (argc < 3) return 2;
+    load(argv[2], log, sizeof log);
+    chatpipe_attachment image = {.kind = CHATPIPE_ATTACH_IMAGE};
+    if (argc > 3) image.content = load(argv[3], pixels, sizeof pixels);
     int count = atoi(argv[1]);
     long long *times = calloc(count, sizeof *times);
     chatpipe_client *client;
@@ -30,7 +38,8 @@ int main(int argc, char **argv) {
         snprintf(text, sizeof text, "message %d from C%s", number, log);
         chatpipe_receipt *receipt;
         long long start = now();
-        check(chatpipe_client_inject(client, &(chatpipe_message){.text = chatpipe_cstr(text)}, &receipt));
+        chatpipe_message message = {.text = chatpipe_cstr(text), .attachments = &image, .attachment_count = argc > 3};
+        check(chatpipe_client_inject(client, &message, &receipt));
         times[number] = now() - start;
         if (receipt->status != CHATPIPE_ACCEPTED) return 1;
         chatpipe_receipt_free(receipt);

@@ -14,8 +14,8 @@ use crate::{
     shell::{Run, cargo, command, root, target_dir},
 };
 
-/// Each language's program, Rust first. Given a count and a file, it sends that many messages
-/// with the file's text to the chat in its environment, and prints each call's nanoseconds.
+/// Each language's program, Rust first. Given a count, a text file and perhaps an image, it sends
+/// that many messages with them to the chat in its environment, and prints each call's nanoseconds.
 pub fn programs() -> Result<Vec<(&'static str, Vec<String>)>> {
     let source = root().join("bench/sdk");
     let out = fresh_dir("bench")?;
