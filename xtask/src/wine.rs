@@ -19,7 +19,9 @@ __declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE data, SIZE_T size) {
 
 /// Runs `program`, which is `wine` or starts it, and waits until Wine has shut down.
 pub fn run(program: &mut Command) -> Result<()> {
-    tools::apt(&["wine", "wine64", "gcc-mingw-w64-x86-64-win32"])?;
+    // Without the preloader, Linux now and then puts the heap where Windows has a fixed page, and
+    // that process fails to start.
+    tools::apt(&["wine", "wine64", "wine64-preloader", "gcc-mingw-w64-x86-64-win32"])?;
     let prefix = tools::cached("wine", PROCESS_PRNG, |prefix| {
         run_in(prefix, command("wine").args(["wineboot", "--init"]))?;
         let source = prefix.join("process_prng.c");
